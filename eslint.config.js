@@ -14,7 +14,14 @@ export default tseslint.config(
     },
   },
   {
-    files: ['generator/**/*.ts', 'cli/**/*.ts', 'runtime/**/*.ts', 'bridge/**/*.ts', 'scripts/**/*.ts'],
+    files: [
+      'generator/**/*.ts',
+      'cli/**/*.ts',
+      'runtime/**/*.ts',
+      'bridge/**/*.ts',
+      'agents/**/*.ts',
+      'scripts/**/*.ts',
+    ],
     rules: { '@typescript-eslint/explicit-module-boundary-types': 'error' },
   },
 );

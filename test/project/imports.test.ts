@@ -43,6 +43,8 @@ const ALLOWED = {
   'runtime/oauth/': [...SEAMS, 'jose', 'oauth4webapi'],
   'runtime/extensions/tasks/': SEAMS,
   'runtime/extensions/apps/': SEAMS,
+  'runtime/extensions/skills/': [...SEAMS, 'yaml'],
+  'runtime/extensions/events/': [...SEAMS, 'standardwebhooks'],
   'runtime/integrations/rate-limit.ts': SEAMS,
   'runtime/integrations/otel/': [...SEAMS, '@opentelemetry/api'],
   'runtime/integrations/redis/': [
@@ -54,6 +56,7 @@ const ALLOWED = {
   ],
   'bridge/index.ts': [...BRIDGE, 'runtime/node/index.ts'],
   'bridge/': BRIDGE,
+  'agents/': [...PUBLIC, 'node:', 'jsonc-parser'],
   'generator/': [PACKAGES],
   'cli/': [...PUBLIC, 'generator/', PACKAGES],
   'scripts/': ['generator/', PACKAGES],
