@@ -1,1 +1,1 @@
-export {};
+export * from '../../../generated/extensions/events/index.js';
