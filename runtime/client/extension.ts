@@ -16,6 +16,8 @@ import { internalsByClient, type ClientInternals } from './config.js';
 import { abortError } from './failures.js';
 import type { ToolResult } from './tools.js';
 
+export { findHeaderParams, mirrorParams, type HeaderParam } from '../protocol/header-params.js';
+export { describeIssues, type Check } from '../validation/schema.js';
 export { inheritedOptions } from './call.js';
 export { classifyFailure, decodeReceived } from './failures.js';
 export { ClientStream, type StreamOptions, type StreamTap } from './stream.js';
@@ -54,7 +56,14 @@ export function checkToolResult<Tool extends ToolDefinition | string>(
   return internalsOf(client).checkToolResult(tool, result, options) as Promise<ToolResult<Tool>>;
 }
 
-/** Returns the error to throw for one that the server sent inside a result, such as a failed task's. */
-export function receivedError(error: JSONRPCError): ProtocolError {
-  return markReceived(protocolErrorFrom(error));
+/** An error class that was generated from an extension's schema. */
+type ErrorClass = { readonly code: number; new (message: string, data: never): ProtocolError };
+
+/**
+ * Returns the error to throw for one that the server sent inside a result, such as a failed task's.
+ * @param classes The extension's own error classes. The one that has the error's code is used.
+ */
+export function receivedError(error: JSONRPCError, classes: readonly ErrorClass[] = []): ProtocolError {
+  const Own = classes.find(({ code }) => code === error.code);
+  return markReceived(Own ? new Own(error.message, error.data as never) : protocolErrorFrom(error));
 }

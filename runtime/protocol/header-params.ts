@@ -97,3 +97,16 @@ export function checkMirrored(
     throw new HeaderMismatchError(`The ${header} header, ${quote(text)}, does not match the body.`);
   }
 }
+
+/** Throws unless a request's `Mcp-Param` headers agree with its arguments. Only a request on HTTP has any. */
+export function checkMirroredParams(
+  params: readonly HeaderParam[],
+  args: unknown,
+  headers: HttpHeaders | undefined,
+): void {
+  for (const { header, path } of params) {
+    // An interceptor may pass on a request that mirrors nothing. A header that it does have must still be true.
+    if (headers && (Header.method in headers || header in headers))
+      checkMirrored(headers, header, valueAt(args, path));
+  }
+}

@@ -61,16 +61,20 @@ export function isOwnToolError(error: unknown): error is ToolError {
   return error instanceof ToolError && !wasReceived(error);
 }
 
-/** @see https://modelcontextprotocol.io/specification/2026-07-28/basic/index#error-codes */
-function maySend(code: number): boolean {
+/**
+ * A code that the specification reserves must come from a schema. An extension's error class names its own.
+ * @see https://modelcontextprotocol.io/specification/2026-07-28/basic/index#error-codes
+ */
+function maySend({ code, constructor }: ProtocolError): boolean {
   const isReserved = code === -32002 || (code <= -32020 && code >= -32099);
-  return Number.isInteger(code) && (!isReserved || Object.values<number>(ErrorCode).includes(code));
+  const defined = [...Object.values(ErrorCode), (constructor as { code?: unknown }).code];
+  return Number.isInteger(code) && (!isReserved || defined.includes(code));
 }
 
 /** Returns what the client may know of a thrown error. Only what was written for it gets through. */
 export function publicError(error: unknown, config: Pick<ServerConfig, 'report'>): ProtocolError {
   if (isOwnToolError(error)) return new InternalError(error.message);
-  if (error instanceof ProtocolError && !wasReceived(error) && maySend(error.code)) {
+  if (error instanceof ProtocolError && !wasReceived(error) && maySend(error)) {
     try {
       JSON.stringify(error);
       return error;

@@ -31,7 +31,8 @@ export interface ReplySink extends CallerFacts {
   unread(): number;
   /** Calls back once the peer has caught up. */
   onDrain(callback: () => void): void;
-  notify(json: string): void;
+  /** @param more Another notification follows at once, so this one may wait for it. */
+  notify(json: string, more?: boolean): void;
   /** Called at most once for a request, and never after it was cancelled. */
   reply(json: string, id: RequestId | undefined, error?: ProtocolError): void;
   /** Called after the reply to a streaming request that the server ended. A `stalled` peer is not reading. */
@@ -111,8 +112,7 @@ export class RequestState extends Round {
   }
 
   notify({ method, params }: OutboundNotification): Promise<void> {
-    if (this.stopped === 'stalled') return DONE;
-    const key = this.descriptor.streaming ? MetaKey.subscriptionId : this.sink.isShared && REQUEST_ID_KEY;
+    const key = this.#idKey;
     const { _meta } = (params ?? {}) as NotificationParams;
     const tagged = key ? { ...params, _meta: { ..._meta, [key]: this.id } } : params;
     const json = codecs.JSONRPCNotification.encode({
@@ -120,12 +120,15 @@ export class RequestState extends Round {
       method,
       params: tagged as NotificationParams,
     });
-    const caughtUp = this.isBehind ? this.whenCaughtUp() : DONE;
-    // A handler that does not await this must not fill the memory either.
-    if (this.#backlog && (this.#backlog.bytes += json.length) > this.config.limits.maxMessageBytes)
-      this.stop('stalled');
-    else this.sink.notify(json);
-    return caughtUp;
+    return this.#send([json]);
+  }
+
+  /** What the seam of the same name calls. */
+  notifySerialized(method: string, paramsTexts: readonly string[]): Promise<void> {
+    const key = this.#idKey;
+    const opening = `{"jsonrpc":"${JSONRPC_VERSION}","method":${JSON.stringify(method)},"params":{`;
+    const closing = key ? `,"_meta":${JSON.stringify({ [key]: this.id })}}}` : '}}';
+    return this.#send(paramsTexts.map((members) => opening + members + closing));
   }
 
   /** Resolves when the reader has caught up or the request is over. A reader that takes too long stops the request. */
@@ -169,6 +172,21 @@ export class RequestState extends Round {
     this.#heldProgress = undefined;
     this.#end();
     this.abort(reason);
+  }
+
+  /** The key of `_meta` under which a notification names this request, where it has to. */
+  get #idKey(): string | false | undefined {
+    return this.descriptor.streaming ? MetaKey.subscriptionId : this.sink.isShared && REQUEST_ID_KEY;
+  }
+
+  #send(notifications: readonly string[]): Promise<void> {
+    if (this.stopped === 'stalled') return DONE;
+    const caughtUp = this.isBehind ? this.whenCaughtUp() : DONE;
+    // A handler that does not await this must not fill the memory either.
+    if (this.#backlog) for (const json of notifications) this.#backlog.bytes += json.length;
+    if (this.#backlog && this.#backlog.bytes > this.config.limits.maxMessageBytes) this.stop('stalled');
+    else notifications.forEach((json, index) => this.sink.notify(json, index + 1 < notifications.length));
+    return caughtUp;
   }
 
   #flushProgress(): void {

@@ -1,9 +1,10 @@
 // These functions reach the server through the object or the `ctx` that they are given, and import none of its code.
 // An extension with both sides therefore adds no server to a client's bundle.
 import type { Result } from '../../generated/index.js';
-import type { MaybePromise } from '../util/promises.js';
+import { DONE, type MaybePromise } from '../util/promises.js';
 import { linkOf, type Context } from './context.js';
 import type { FlowState } from './input/flow.js';
+import type { RequestState } from './request.js';
 import type { Round, WaitingHandler } from './round.js';
 import type { ToolRun, ToolRunOutcome } from './run-tool.js';
 
@@ -53,4 +54,21 @@ export function isCancelled(ctx: Context): boolean {
 /** Logs an error as the request's server logs its own, and returns the reference that a client may see. */
 export function reportError(ctx: Context, error: unknown): string {
   return linkOf<Round>(ctx).config.report(error);
+}
+
+/**
+ * Like `ctx.notify`, for many notifications of one method that are JSON already. They go out in one write, unchecked.
+ *
+ * @param paramsTexts Each one's params as compact JSON, without the braces. It has a member, and no `_meta`.
+ * @example
+ * await notifySerialized(ctx, TickNotification.method, ['"count":1', '"count":2']);
+ */
+export function notifySerialized(
+  ctx: Context,
+  method: string,
+  paramsTexts: readonly string[],
+): Promise<void> {
+  const request = linkOf<Round>(ctx).current as Round & Partial<RequestState>;
+  // A run outside any request has nobody to tell.
+  return (!request.ended && request.notifySerialized?.(method, paramsTexts)) || DONE;
 }

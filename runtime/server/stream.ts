@@ -88,10 +88,10 @@ export class ServerStream implements ReplySink {
     this.#output.onDrain(callback);
   }
 
-  notify(json: string): void {
+  notify(json: string, more = false): void {
     this.#output.send(json);
     // The handler may go on without yielding, and progress is of no use late.
-    this.#output.flush?.();
+    if (!more) this.#output.flush?.();
   }
 
   reply(json: string, id: RequestId | undefined): void {

@@ -69,6 +69,8 @@ export class HttpReply implements ReplySink {
   readonly #serverAuth: ServerAuth | undefined;
   readonly #budget: Budget;
   #download: Download | undefined;
+  /** The notifications that wait for the last of their batch. */
+  #gathered = '';
   #running: RunningRequest | undefined;
   #keepAlive: ReturnType<typeof setInterval> | undefined;
 
@@ -96,8 +98,11 @@ export class HttpReply implements ReplySink {
     this.#download?.onDrain(callback);
   }
 
-  notify(json: string): void {
-    if (this.accepted.stream) this.#write(`event: message\ndata: ${json}\n\n`);
+  notify(json: string, more = false): void {
+    if (!this.accepted.stream) return;
+    const text = `${this.#gathered}event: message\ndata: ${json}\n\n`;
+    this.#gathered = more ? text : '';
+    if (!more) this.#write(text);
   }
 
   reply(json: string, id: RequestId | undefined, error?: ProtocolError): void {
