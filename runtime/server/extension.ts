@@ -1,7 +1,7 @@
 // The server's half of `mcpwright/extension`.
 export { userKeyOf } from '../protocol/caller.js';
 export { wasReceived } from '../protocol/errors.js';
-export { checkMirrored } from '../protocol/header-params.js';
+export { checkMirrored, checkMirroredParams } from '../protocol/header-params.js';
 export { Header } from '../protocol/headers.js';
 export { isComplete } from '../protocol/messages.js';
 export { toJsonSchema } from '../validation/schema.js';
@@ -18,6 +18,7 @@ export { DROPS_LEFTOVER_WORK } from './options.js';
 export type { ReplySink } from './request.js';
 export type { WaitingHandler } from './round.js';
 export type { ToolRun, ToolRunOutcome } from './run-tool.js';
-export { flowStateOf, handOff, isCancelled, reportError, runTool } from './seams.js';
+export { flowStateOf, handOff, isCancelled, notifySerialized, reportError, runTool } from './seams.js';
+export { serveSchema, type ServedSchema } from './served-schema.js';
 export type { Intake } from './server.js';
 export { ServerStream, type StreamInterceptor, type StreamOutput } from './stream.js';

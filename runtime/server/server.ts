@@ -277,6 +277,11 @@ export class Server {
     return this.#config.limits;
   }
 
+  /** What checks plain JSON Schemas. */
+  get validator(): ServerConfig['validator'] {
+    return this.#config.validator;
+  }
+
   /** The cache hints of its lists. */
   get cache(): ServerConfig['cache'] {
     return this.#config.cache;

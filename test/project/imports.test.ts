@@ -43,13 +43,18 @@ const ALLOWED = {
   'runtime/oauth/': [...SEAMS, 'jose', 'oauth4webapi'],
   'runtime/extensions/tasks/': SEAMS,
   'runtime/extensions/apps/': SEAMS,
+  // It asks for Node's modules only when a folder is added.
+  'runtime/extensions/skills/server/folder.ts': [...SEAMS, 'runtime/extensions/skills/', 'node:'],
   'runtime/extensions/skills/': [...SEAMS, 'yaml'],
+  // It looks for `process` before it uses it.
+  'runtime/extensions/events/server/webhooks/post.ts': [...SEAMS, 'runtime/extensions/events/', 'node:'],
   'runtime/extensions/events/': [...SEAMS, 'standardwebhooks'],
   'runtime/integrations/rate-limit.ts': SEAMS,
   'runtime/integrations/otel/': [...SEAMS, '@opentelemetry/api'],
   'runtime/integrations/redis/': [
     ...SEAMS,
     'runtime/extensions/tasks/index.ts',
+    'runtime/extensions/events/index.ts',
     'node:',
     'bullmq',
     'ioredis',

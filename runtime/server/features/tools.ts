@@ -6,8 +6,7 @@ import {
   type Result,
   type Tool,
 } from '../../../generated/index.js';
-import { checkMirrored, findHeaderParams, valueAt } from '../../protocol/header-params.js';
-import { Header } from '../../protocol/headers.js';
+import { checkMirroredParams, findHeaderParams } from '../../protocol/header-params.js';
 import { isComplete } from '../../protocol/messages.js';
 import { andThen, isPromise, type MaybePromise } from '../../util/promises.js';
 import { quote } from '../../util/text.js';
@@ -40,11 +39,7 @@ export function checkToolHeaders(
   params: CallToolRequestParams,
   { headers }: Context,
 ): ToolEntry {
-  for (const { header, path } of tool.headerParams) {
-    // An interceptor may pass on a request that mirrors nothing. A header that it does have must still be true.
-    if (headers && (Header.method in headers || header in headers))
-      checkMirrored(headers, header, valueAt(params.arguments, path));
-  }
+  checkMirroredParams(tool.headerParams, params.arguments, headers);
   return tool;
 }
 
