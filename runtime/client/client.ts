@@ -18,7 +18,6 @@ import type { ToolDefinition } from '../protocol/define-tool.js';
 import { LocalError } from '../protocol/errors.js';
 import { checkExtensionId, type ExtensionIdentity } from '../protocol/extension.js';
 import { identityOf, isComplete } from '../protocol/messages.js';
-import { BoundedMap } from '../util/bounded-map.js';
 import { readLimits } from '../util/limits.js';
 import { isPromise, type MaybePromise } from '../util/promises.js';
 import { messageOf } from '../util/text.js';
@@ -48,6 +47,7 @@ import { withMirroredHeaders } from './middleware/headers.js';
 import { checkVersions, withVersionProbe } from './middleware/probe.js';
 import { withRetry } from './middleware/retry.js';
 import { withRounds } from './middleware/rounds.js';
+import { walkPages } from './pages.js';
 import { sendToTransport } from './pending-request.js';
 import { subscribe, type ListenOptions, type Subscription } from './subscription.js';
 import { Tools, type ToolArguments, type ToolResult } from './tools.js';
@@ -91,9 +91,6 @@ export interface ResultFollower {
 }
 
 type ItemOf<Page> = Page extends readonly (infer Item)[] ? Item : never;
-
-/** A cursor may be as long as a message. `maxPages` catches a loop through more characters than this. */
-const MAX_CURSOR_CHARACTERS_KEPT = 4 * 1024 * 1024;
 
 function chain(middleware: readonly ClientMiddleware[], last: ClientHandler): ClientHandler {
   return middleware.reduceRight((next, wrap) => wrap(next), last);
@@ -161,6 +158,7 @@ export class Client {
 
     internalsByClient.set(this, {
       closed: config.closed,
+      compileCheck: (name, schema) => tools.compile(name, schema),
       answerQuestions: (requests, callOptions) => askUser(config, requests, callOptions),
       async checkToolResult(tool, result, callOptions) {
         const definition = typeof tool === 'string' ? { name: tool } : tool;
@@ -207,7 +205,9 @@ export class Client {
   ): AsyncIterable<unknown> {
     const { method, items } = descriptor;
     if (items === undefined) throw new TypeError(`The method ${method} is not paginated. Use request().`);
-    return { [Symbol.asyncIterator]: () => this.#walk(descriptor, items, params, options) };
+    const readPage = (cursor: string | undefined): Promise<unknown> =>
+      this.request(descriptor, cursor === undefined ? params : { ...params, cursor }, options);
+    return { [Symbol.asyncIterator]: () => walkPages(readPage, items, this.limits.maxPages) };
   }
 
   /** Returns the server's capabilities, versions and instructions, and throws if it lacks this client's revision. */
@@ -339,6 +339,16 @@ export class Client {
     return this.#config.limits;
   }
 
+  /** The extensions that the client was given. */
+  get extensions(): readonly ClientExtension[] {
+    return this.#extensions;
+  }
+
+  /** For extensions: tells `onWarning` of something that went wrong without failing a call. */
+  warn(message: string): void {
+    this.#config.warn(message);
+  }
+
   /**
    * Adds middleware, which sees each round of every call and runs outside the cache. The first added is the outermost.
    *
@@ -413,32 +423,5 @@ export class Client {
       .flatMap(({ client }) => client?.results ?? [])
       .find(({ resultType, methods }) => resultType === result.resultType && methods.includes(call.method))
       ?.follow(result, this, call);
-  }
-
-  async *#walk(
-    descriptor: RequestDescriptor<unknown, unknown>,
-    items: string,
-    params: object,
-    options: CallOptions,
-  ): AsyncGenerator<unknown, void, undefined> {
-    const { maxPages } = this.#config.limits;
-    const seen = new BoundedMap<true>(maxPages, MAX_CURSOR_CHARACTERS_KEPT);
-    for (let pages = 1; ; pages++) {
-      const page = (await this.request(descriptor, params, options)) as Mcp.Result;
-      const cursor = page.nextCursor as string | undefined;
-      if (cursor !== undefined) {
-        if (seen.get(cursor))
-          throw new LocalError(
-            'invalid-response',
-            'The server gave the same cursor twice, so its list has no end.',
-          );
-        if (pages >= maxPages)
-          throw new LocalError('limit', `The list has more than ${maxPages} pages (maxPages).`);
-        seen.set(cursor, true, cursor.length);
-      }
-      yield* (page[items] ?? []) as unknown[];
-      if (cursor === undefined) return;
-      params = { ...params, cursor };
-    }
   }
 }

@@ -5,6 +5,8 @@ import type {
   InputResponses,
 } from '../../generated/index.js';
 import type { ToolDefinition } from '../protocol/define-tool.js';
+import type { MaybePromise } from '../util/promises.js';
+import type { Check, Schema } from '../validation/schema.js';
 import type { CallOptions, ElicitHandler, Timeouts } from './call.js';
 import type { Transport } from './transport.js';
 
@@ -42,6 +44,7 @@ export interface ClientConfig {
 
 export interface ClientInternals {
   readonly closed: AbortSignal;
+  compileCheck(name: string, schema: Schema): MaybePromise<Check>;
   answerQuestions(requests: InputRequests, options: CallOptions): Promise<InputResponses>;
   checkToolResult(
     tool: ToolDefinition | string,

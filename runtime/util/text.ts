@@ -31,3 +31,10 @@ export function explainFailure<T>(what: string, work: () => T): T {
     throw new TypeError(`${what} ${messageOf(cause)}`, { cause });
   }
 }
+
+/** Judges a name by its last word, so that `X-Api-Key` is a credential, and `author` and `TOKEN_FILE` are not. */
+export function isCredentialName(name: string): boolean {
+  return /(auth|authori[sz]ation|token|key|secret|passw(or)?d|cookie|credentials?|signature|jwt)$|(^|[-_])(sig|pat)$/i.test(
+    name,
+  );
+}

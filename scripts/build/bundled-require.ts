@@ -6,7 +6,7 @@ import { DIST } from './entries.js';
 // "Dynamic require is not supported", unless there is a global `require`. This step supplies one, in just that case.
 
 /** The dependencies and peers that require Node's modules, themselves or through their own dependencies. */
-const PACKAGES = '"(?:cross-spawn|https?-proxy-agent|ioredis|bullmq)"';
+const PACKAGES = '"(?:cross-spawn|https?-proxy-agent|ioredis|bullmq|yaml)"';
 
 /** `sideEffects` in package.json names this file. It is not built, since esbuild would replace its `require`. */
 const FILE = 'bundled-require.js';
