@@ -1,5 +1,6 @@
 import { Client } from 'mcpwright/client';
 import { OAuthError } from 'mcpwright/oauth';
+import { listSkills, SkillVerificationError } from 'mcpwright/skills';
 import { authFor } from './client-auth.js';
 
 const { httpTransport } = await (process.env.BRIDGE
@@ -24,6 +25,14 @@ const client = new Client({
 
 async function callEveryTool() {
   for await (const { name } of client.tools()) await client.callTool(name);
+}
+
+/** Does what a model would: it loads each skill, and then reads its other files. */
+async function useEverySkill() {
+  for await (const skill of listSkills(client)) {
+    const { path } = await skill.load();
+    for (const file of skill.files) if (file !== path) await skill.read(file);
+  }
 }
 
 const scripts: Record<string, () => Promise<unknown>> = {
@@ -54,6 +63,12 @@ const scripts: Record<string, () => Promise<unknown>> = {
     const schema = tools.find(({ name }) => name === 'json_schema_2020_12_tool')?.inputSchema;
     await client.callTool('json_schema_echo', { schema });
   },
+  async 'sep-2640-client-no-prefetch'() {
+    for await (const skill of listSkills(client)) await skill.fingerprint();
+  },
+  'sep-2640-client-verify-digest': useEverySkill,
+  'sep-2640-client-verify-size': useEverySkill,
+  'sep-2640-client-verify-frontmatter': useEverySkill,
 };
 
 const script = isAuth ? callEveryTool : scripts[scenario];
@@ -64,8 +79,9 @@ try {
   await script();
 } catch (error) {
   console.error(error);
-  ending =
-    error instanceof OAuthError ? `refused: ${error.code}` : `failed: ${(error as { code?: unknown }).code}`;
+  if (error instanceof OAuthError) ending = `refused: ${error.code}`;
+  else if (error instanceof SkillVerificationError) ending = `refused: ${error.reason}`;
+  else ending = `failed: ${(error as { code?: unknown }).code}`;
   process.exitCode = 1;
 }
 await client.close();

@@ -19,6 +19,8 @@ export const EXPECTED_FAILURES: Record<string, Record<string, string>> = {
     'server-sse-polling': 'The bridge keeps its streams open, and does not replay their events.',
   },
   'bridge-client': {},
+  'skills-server': {},
+  'skills-client': {},
 };
 
 /** Where the client has to refuse, the last line that it must print. Everywhere else that is `completed`. */
@@ -30,4 +32,7 @@ export const EXPECTED_ENDINGS: Record<string, string> = {
   'auth/iss-normalized': 'refused: issuer-mismatch',
   'auth/metadata-issuer-mismatch': 'refused: issuer-mismatch',
   'auth/scope-retry-limit': 'failed: forbidden',
+  'sep-2640-client-verify-digest': 'refused: digest',
+  'sep-2640-client-verify-size': 'refused: size',
+  'sep-2640-client-verify-frontmatter': 'refused: frontmatter',
 };

@@ -8,7 +8,7 @@ import { PROTOCOL_VERSION } from 'mcpwright';
 import { HOW_TO_GET_NODE22, node22Path } from '../support/node22.js';
 import { EXPECTED_ENDINGS, EXPECTED_FAILURES } from './expected.js';
 import { judge, type Verdict } from './gate.js';
-import { listScenarios, runSuite } from './suite.js';
+import { requiredScenarios, runSuite, skillsScenarios } from './suite.js';
 
 const RESULTS = '.tmp/conformance';
 const CLIENT_BUNDLE = `${RESULTS}/client.js`;
@@ -19,6 +19,7 @@ interface Run {
   node22: string;
   folder: string;
   revision: string;
+  select: typeof requiredScenarios;
   /** With BRIDGE set, the fixtures take their transports from `mcpwright/bridge`. */
   env: { BRIDGE: string };
   expectedFailures: Record<string, string>;
@@ -29,7 +30,8 @@ function stop(message: string): never {
   process.exit(1);
 }
 
-async function serverLeg({ node22, folder, revision, env, expectedFailures }: Run) {
+async function serverLeg({ node22, folder, revision, select, env, expectedFailures }: Run) {
+  const { scenarios, runs } = select(node22, 'server', revision);
   const fixture = spawn(process.execPath, ['--import', 'tsx', 'test/conformance/server.ts'], {
     env: { ...process.env, ...env, PORT: '0' },
   });
@@ -38,11 +40,10 @@ async function serverLeg({ node22, folder, revision, env, expectedFailures }: Ru
   fixture.stderr.on('data', (chunk) => (stderr += chunk));
   const closed = once(fixture, 'close');
   const { value: url } = await createInterface(fixture.stdout)[Symbol.asyncIterator]().next();
-  if (url) await runSuite(node22, ['server', '--url', url, '--requirements', revision], folder);
+  if (url) for (const args of runs) await runSuite(node22, ['server', '--url', url, ...args], folder);
   const wasRunning = fixture.kill('SIGTERM');
   const [code, signal] = await closed;
 
-  const scenarios = listScenarios(node22, 'server', revision);
   const verdicts = judge({ scenarios, folder, prefix: 'server-', expectedFailures });
   // The server logs each error that it keeps from a client, and no scenario should cause one.
   if (!wasRunning || code !== 0 || stderr) {
@@ -55,7 +56,7 @@ async function serverLeg({ node22, folder, revision, env, expectedFailures }: Ru
   return { scenarios, verdicts };
 }
 
-async function clientLeg({ node22, folder, revision, env, expectedFailures }: Run) {
+async function clientLeg({ node22, folder, revision, select, env, expectedFailures }: Run) {
   // Dozens of clients start at once, and a loader in each would take most of the leg's time.
   await build({
     entryPoints: ['test/conformance/client.ts'],
@@ -73,8 +74,8 @@ async function clientLeg({ node22, folder, revision, env, expectedFailures }: Ru
       ...env,
       FIXTURE_NODE: process.execPath,
     });
-  await run('--requirements', revision);
-  const scenarios = listScenarios(node22, 'client', revision);
+  const { scenarios, runs } = select(node22, 'client', revision);
+  for (const args of runs) await run(...args);
   if (scenarios.some(({ name }) => name === TIMED)) {
     for (const name of readdirSync(folder))
       if (name.startsWith(TIMED)) rmSync(`${folder}/${name}`, { recursive: true });
@@ -85,11 +86,13 @@ async function clientLeg({ node22, folder, revision, env, expectedFailures }: Ru
   return { scenarios, verdicts };
 }
 
-const PRESENT = { revision: PROTOCOL_VERSION, env: { BRIDGE: '' } };
-const BRIDGED = { revision: '2025-11-25', env: { BRIDGE: '1' } };
+const PRESENT = { revision: PROTOCOL_VERSION, select: requiredScenarios, env: { BRIDGE: '' } };
+const BRIDGED = { revision: '2025-11-25', select: requiredScenarios, env: { BRIDGE: '1' } };
 const LEGS = {
   server: { run: serverLeg, ...PRESENT },
   client: { run: clientLeg, ...PRESENT },
+  'skills-server': { run: serverLeg, ...PRESENT, select: skillsScenarios },
+  'skills-client': { run: clientLeg, ...PRESENT, select: skillsScenarios },
   'bridge-server': { run: serverLeg, ...BRIDGED },
   'bridge-client': { run: clientLeg, ...BRIDGED },
 };
@@ -119,10 +122,9 @@ for (const leg of chosen as (keyof typeof LEGS)[]) {
     for (const note of notes) console.log(`          ${note}`);
   }
   const scored = verdicts.filter((verdict) => verdict.scored);
-  console.log(
-    `The ${leg} passes ${count(verdicts, 'passed')} of ${scenarios.length}, ` +
-      `and ${count(scored, 'passed')} of the ${scored.length} that are scored.\n`,
-  );
+  const ofScored =
+    scored.length > 0 ? `, and ${count(scored, 'passed')} of the ${scored.length} that are scored` : '';
+  console.log(`The ${leg} passes ${count(verdicts, 'passed')} of ${scenarios.length}${ofScored}.\n`);
   all.push(...verdicts);
 }
 

@@ -1,4 +1,5 @@
 import { Server } from 'mcpwright/server';
+import { addSkills } from 'mcpwright/skills';
 import { tasks } from 'mcpwright/tasks';
 import { addContentFixtures } from './server-content.js';
 import { addInputFixtures } from './server-input.js';
@@ -12,6 +13,7 @@ addProtocolFixtures(server);
 addInputFixtures(server);
 addTaskFixtures(server);
 addOlderFixtures(server);
+await addSkills(server, new URL('../../examples/skills/skills', import.meta.url));
 
 const { serveHttp } = await (process.env.BRIDGE ? import('mcpwright/bridge') : import('mcpwright/node'));
 const { url } = await serveHttp(server, { port: Number(process.env.PORT ?? 0) });
