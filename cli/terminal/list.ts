@@ -1,3 +1,5 @@
+import type { Tool } from 'mcpwright';
+import type { Skill } from 'mcpwright/skills';
 import { print } from '../print.js';
 import { withServer, type ConnectionOptions } from './connect.js';
 import { fieldsOf } from './fields.js';
@@ -11,22 +13,40 @@ function argumentList(fields: { name: string; required?: boolean }[]): string {
   return [...named(true), ...named(false).map((name) => `${name}?`)].join(', ');
 }
 
+function argumentsOf(tool: Tool): string {
+  return argumentList([...fieldsOf(tool).fields].map(([name, { required }]) => ({ name, required })));
+}
+
+/** Returns the test of whether a URI or a template lies in the directory of one of the skills. */
+function skillFileTest(skills: Skill[]): (uri: string) => boolean {
+  const roots = new Set(skills.map(({ uri }) => uri.slice(0, uri.lastIndexOf('/'))));
+  const lengths = [...new Set([...roots].map(({ length }) => length))];
+  return (uri) => lengths.some((length) => uri[length] === '/' && roots.has(uri.slice(0, length)));
+}
+
 function formatListing(
-  { server, revision, instructions, tools, prompts, resources, resourceTemplates }: ServerListing,
+  {
+    server,
+    revision,
+    instructions,
+    tools,
+    prompts,
+    resources,
+    resourceTemplates,
+    skills,
+    events,
+  }: ServerListing,
   columns: number,
 ): string {
   const about = ({ description, title }: { description?: string; title?: string }) =>
     description ?? title ?? '';
   const section = (headings: string[], rows: string[][]) =>
     rows.length > 0 ? [formatTable([headings, ...rows], columns).join('\n')] : [];
+  const isSkillFile = skillFileTest(skills);
   const sections = [
     ...section(
       ['TOOL', 'ARGUMENTS', 'DESCRIPTION'],
-      tools.map((tool) => [
-        tool.name,
-        argumentList([...fieldsOf(tool).fields].map(([name, { required }]) => ({ name, required }))),
-        about(tool),
-      ]),
+      tools.map((tool) => [tool.name, argumentsOf(tool), about(tool)]),
     ),
     ...section(
       ['PROMPT', 'ARGUMENTS', 'DESCRIPTION'],
@@ -37,7 +57,20 @@ function formatListing(
       [
         ...resources.map((resource) => [resource.name, resource.uri, about(resource)]),
         ...resourceTemplates.map((template) => [template.name, template.uriTemplate, about(template)]),
-      ],
+      ].filter(([, uri = '']) => !isSkillFile(uri)),
+    ),
+    ...section(
+      ['SKILL', 'URI', 'DESCRIPTION'],
+      skills.map(({ uri, frontmatter }) => [frontmatter.name, uri, frontmatter.description]),
+    ),
+    ...section(
+      ['EVENT', 'ARGUMENTS', 'DELIVERY', 'DESCRIPTION'],
+      events.map(({ name, inputSchema, delivery, description = '' }) => [
+        name,
+        argumentsOf({ name, inputSchema: { type: 'object', ...inputSchema } }),
+        delivery.join(', '),
+        description,
+      ]),
     ),
   ];
   const heading = [

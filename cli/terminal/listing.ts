@@ -1,6 +1,8 @@
 import { MetaKey, MethodNotFoundError } from 'mcpwright';
 import type { Implementation, Prompt, Resource, ResourceTemplate, ServerCapabilities, Tool } from 'mcpwright';
 import { revisionOf } from 'mcpwright/bridge';
+import { EXTENSION_ID as EVENTS, ListEventsRequest, type EventDescriptor } from 'mcpwright/events';
+import { EXTENSION_ID as SKILLS, listSkills, type Skill } from 'mcpwright/skills';
 import type { Session } from './connect.js';
 
 /** All that a server says of itself. */
@@ -14,6 +16,8 @@ export interface ServerListing {
   prompts: Prompt[];
   resources: Resource[];
   resourceTemplates: ResourceTemplate[];
+  skills: Skill[];
+  events: EventDescriptor[];
 }
 
 async function collectIfOffered<Item>(offered: unknown, pages: AsyncIterable<Item>): Promise<Item[]> {
@@ -29,8 +33,8 @@ function emptyIfMethodNotFound(error: unknown): never[] {
 }
 
 /**
- * Reads every page of every list. `resources: false` skips the resources, which can be endless and which a typed
- * client does not need.
+ * Reads every page of every list. `resources: false` skips the resources, skills and event types, which can be endless
+ * and which a typed client does not need.
  */
 export async function readListing(
   { client, signal, redactor }: Session,
@@ -38,6 +42,7 @@ export async function readListing(
 ): Promise<ServerListing> {
   const discovery = await client.discover({ signal });
   const { capabilities, instructions, _meta } = discovery;
+  const extensions = resources ? capabilities.extensions : undefined;
   return redactor.inData({
     server: _meta?.[MetaKey.serverInfo],
     revision: revisionOf(discovery),
@@ -53,5 +58,9 @@ export async function readListing(
       capabilities.resources,
       client.resourceTemplates({ signal }),
     ).catch(emptyIfMethodNotFound),
+    skills: (await collectIfOffered(extensions?.[SKILLS], listSkills(client, { signal }))).map(
+      ({ entry }) => entry,
+    ),
+    events: await collectIfOffered(extensions?.[EVENTS], client.paginate(ListEventsRequest, {}, { signal })),
   });
 }
