@@ -13,7 +13,7 @@ import {
 } from '../../generated/index.js';
 import { leadingId } from '../protocol/messages.js';
 import { isObject, nestsDeeperThan } from '../util/json.js';
-import { findNonFinite, LOST, LOST_ADVICE, reparseLostNumbers } from '../util/numbers.js';
+import { findNonFinite, LOST, LOST_ADVICE, mayHaveLostNumbers, reparseLostNumbers } from '../util/numbers.js';
 import { messageOf, quote } from '../util/text.js';
 import { withStatus } from './failures.js';
 
@@ -44,7 +44,9 @@ function isUsableId(id: unknown): id is RequestId {
  * marked, so that the model gets an `isError` result. `_meta` is exempt, since clients put their own stamps there.
  */
 function readRequest(request: JSONRPCRequest, text: string): Inbound {
-  const marked = (reparseLostNumbers(text, () => LOST) as JSONRPCRequest | undefined)?.params;
+  const marked =
+    mayHaveLostNumbers(request.params) &&
+    (reparseLostNumbers(text, () => LOST) as JSONRPCRequest | undefined)?.params;
   if (marked && request.params) {
     const { _meta, ...checked } = marked;
     if (request.method === CallToolRequest.method && checked.arguments !== undefined) {

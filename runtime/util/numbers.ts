@@ -1,4 +1,4 @@
-import { endOfString } from './json.js';
+import { endOfString, isTree } from './json.js';
 
 /** Only a number with 16 digits before its point, or 3 in its exponent, can be lost. Text in a string may match too. */
 const MAY_BE_LOST = /[:,[]\s*-?(?:\d{16}|[\d.]+[eE]\+?\d{3})/;
@@ -11,6 +11,26 @@ function isLost(literal: string): boolean {
   const digits = /^-?(\d+)$/.exec(literal)?.[1];
   const kept = size.toExponential().replace(/\.|e.*/g, '');
   return digits !== undefined && digits !== kept.padEnd(digits.length, '0');
+}
+
+/** Below this depth the text is searched instead, so that no value can overflow the stack. */
+const MAX_WALKED_DEPTH = 64;
+
+/**
+ * Whether parsing may have lost a number in this value. Every message is asked this, and a walk through its values
+ * takes a fraction of the time that a search through its text does.
+ */
+export function mayHaveLostNumbers(parsed: unknown, depth = 0): boolean {
+  if (typeof parsed === 'number') return Math.abs(parsed) > Number.MAX_SAFE_INTEGER;
+  if (!isTree(parsed)) return false;
+  if (depth > MAX_WALKED_DEPTH) return true;
+  if (Array.isArray(parsed)) {
+    for (let index = 0; index < parsed.length; index++)
+      if (mayHaveLostNumbers(parsed[index], depth + 1)) return true;
+  } else {
+    for (const key in parsed) if (mayHaveLostNumbers(parsed[key], depth + 1)) return true;
+  }
+  return false;
 }
 
 /**

@@ -1,6 +1,7 @@
 import { canonicalJson, isObject, isTree } from '../util/json.js';
 import { findNonFinite, LOST_ADVICE } from '../util/numbers.js';
 import type { MaybePromise } from '../util/promises.js';
+import { MAX_UNSCREENED } from './pieces.js';
 import type { Check, Checked, JsonSchema } from './schema.js';
 import { Shape } from './shape.js';
 
@@ -46,36 +47,44 @@ function likelyKey(key: string, object: object, { names, branches }: Shape): str
   return respelled ?? (others.some(Boolean) ? undefined : absent.find((name) => isTypo(fold(name), folded)));
 }
 
-interface Search {
+/** What one walk through the arguments has found. Every call pays for that walk, so it serves three checks. */
+interface Survey {
   readonly misses: NearMiss[];
   readonly path: Path;
   comparisons: number;
+  values: number;
+  /** Whether the walk has reached every value, and met no number that was lost. */
+  isClean: boolean;
 }
 
-function findNearMisses(value: Record<string, unknown>, shape: Shape, search: Search): NearMiss[] {
-  const { misses, path } = search;
+function surveyTree(tree: Record<string, unknown>, shape: Shape, survey: Survey): void {
+  if (Array.isArray(tree)) {
+    for (let index = 0; index < tree.length; index++) surveyMember(tree[index], index, shape, survey);
+    return;
+  }
   const { names } = shape;
-  if (Array.isArray(value)) {
-    for (let index = 0; index < value.length; index++) searchInside(value[index], index, shape, search);
-    return misses;
-  }
-  for (const key in value) {
+  for (const key in tree) {
     if (!names.has(key) && names.size > 0 && key.length <= MAX_KEY_LENGTH) {
-      search.comparisons += names.size;
-      const likely = search.comparisons <= MAX_COMPARISONS && likelyKey(key, value, shape);
-      if (likely) misses.push({ path: [...path], key, likely });
+      survey.comparisons += names.size;
+      const likely = survey.comparisons <= MAX_COMPARISONS && likelyKey(key, tree, shape);
+      if (likely) survey.misses.push({ path: [...survey.path], key, likely });
     }
-    searchInside(value[key], key, shape, search);
+    surveyMember(tree[key], key, shape, survey);
   }
-  return misses;
 }
 
-function searchInside(member: unknown, step: string | number, outer: Shape, search: Search): void {
-  const shape = isTree(member) && outer.at(step);
-  if (!shape) return;
-  search.path.push(step);
-  findNearMisses(member, shape, search);
-  search.path.pop();
+function surveyMember(member: unknown, step: string | number, outer: Shape, survey: Survey): void {
+  survey.values++;
+  if (typeof member === 'number') survey.isClean &&= Number.isFinite(member);
+  if (!isTree(member)) return;
+  const shape = outer.at(step);
+  if (!shape) {
+    survey.isClean = false;
+    return;
+  }
+  survey.path.push(step);
+  surveyTree(member, shape, survey);
+  survey.path.pop();
 }
 
 function memberAt(value: unknown, path: Path): unknown {
@@ -120,14 +129,11 @@ async function judgeNearMisses(args: unknown, misses: NearMiss[], check: Check):
 export function argumentsCheck(published: JsonSchema, check: Check): Check {
   let shape: Shape | undefined;
   return (args): MaybePromise<Checked> => {
-    const lost = findNonFinite(args);
+    const survey: Survey = { misses: [], path: [], comparisons: 0, values: 1, isClean: true };
+    surveyTree(args as Record<string, unknown>, (shape ??= Shape.of(published)), survey);
+    const lost = !survey.isClean && findNonFinite(args);
     if (lost) return { issues: [{ path: lost, message: LOST_ADVICE }] };
-    shape ??= Shape.of(published);
-    const misses = findNearMisses(args as Record<string, unknown>, shape, {
-      misses: [],
-      path: [],
-      comparisons: 0,
-    });
-    return misses.length === 0 ? check(args) : judgeNearMisses(args, misses, check);
+    if (survey.misses.length > 0) return judgeNearMisses(args, survey.misses, check);
+    return check(args, survey.isClean && survey.values <= MAX_UNSCREENED);
   };
 }

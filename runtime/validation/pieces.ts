@@ -10,7 +10,7 @@ type Step = string | number;
 type FindIssues = (value: unknown) => MaybePromise<Issues>;
 
 /** These count JSON values. */
-const MAX_UNSCREENED = 5000;
+export const MAX_UNSCREENED = 5000;
 const MAX_BATCH = 1000;
 const MAX_SURROUNDINGS = 500;
 

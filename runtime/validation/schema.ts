@@ -51,7 +51,8 @@ export function jsonSchema<T>(schema: Readonly<Record<string, unknown>>): JsonSc
 /** One way in which a value fails its schema: a `message`, and the `path` to the place. */
 export type SchemaIssue = StandardSchemaV1.Issue;
 export type Checked = StandardSchemaV1.Result<unknown>;
-export type Check = (value: unknown) => MaybePromise<Checked>;
+/** Checks a value. A caller that has counted the value's parts says `isSmall`, which spares counting them again. */
+export type Check = (value: unknown, isSmall?: boolean) => MaybePromise<Checked>;
 
 /** Validates plain JSON Schemas. Standard Schemas validate themselves. */
 export interface Validator {
@@ -74,8 +75,8 @@ export function checkerFor(schema: Schema, validator: Validator): Check {
     let published: JsonSchema | undefined;
     const byPublished = async (part: unknown): Promise<readonly SchemaIssue[]> =>
       (await validator.compile((published ??= convert(schema, 'input', skipLenient))))(part);
-    return (value) =>
-      isLarge(value)
+    return (value, isSmall) =>
+      !isSmall && isLarge(value)
         ? screen(value, byLibrary, byPublished).then((issues) =>
             issues ? { issues } : standard.validate(value),
           )

@@ -63,8 +63,11 @@ export async function serveStdio(server: Server, options: ServeStdioOptions = {}
   let inputEnded = false;
   let reading = true;
   function read(chunk: Buffer): void {
+    // Pausing costs system calls, so it is put off until a chunk arrives before the last one has been served.
+    const isBusy = waiting.length > 0;
     reader.push(chunk);
-    serveWaiting();
+    if (isBusy) input.pause();
+    else serveWaiting();
   }
 
   function serveWaiting(): void {
@@ -74,9 +77,9 @@ export async function serveStdio(server: Server, options: ServeStdioOptions = {}
       if (!serve) return inputEnded ? finish() : void (reading && input.resume());
       serve();
     }
+    if (writer.unread() <= maxUnreadBytes) return queueMicrotask(() => process.nextTick(serveWaiting));
     input.pause();
-    if (writer.unread() > maxUnreadBytes) writer.onDrain(serveWaiting);
-    else queueMicrotask(() => process.nextTick(serveWaiting));
+    writer.onDrain(serveWaiting);
   }
 
   async function shutDown(): Promise<void> {
