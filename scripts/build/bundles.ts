@@ -5,6 +5,7 @@ import type { BuildOptions, Metafile, Plugin } from 'esbuild';
 import { listFiles } from '../../generator/output/files.js';
 import { ROOT } from '../../generator/paths.js';
 import { DIST, entryPoints, manifest } from './entries.js';
+import { compressedLibraries } from './typescript-libraries.js';
 
 const SHARED = {
   absWorkingDir: ROOT,
@@ -86,8 +87,9 @@ export async function bundleCommand(): Promise<Metafile> {
     // Beside the entry, since the generator finds the package's folder from its own address.
     chunkNames: 'cli-[hash]',
     external: [manifest.name, ...Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })],
-    // json-schema-to-typescript imports all of Prettier, for formatting that we turn off.
     plugins: [
+      compressedLibraries,
+      // json-schema-to-typescript imports all of Prettier, for formatting that we turn off.
       {
         name: 'standalone-prettier',
         setup: ({ onResolve, resolve }) =>

@@ -13,6 +13,7 @@ import { DIST, entryPoints } from './entries.js';
 import { notices } from './notices.js';
 
 rmSync(DIST, { recursive: true, force: true });
+mkdirSync(DIST);
 
 const [metafile, types] = await Promise.all([
   bundleCommand(),
