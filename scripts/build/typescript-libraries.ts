@@ -23,7 +23,10 @@ export const compressedLibraries: Plugin = {
       if (!list) throw new Error(`The list of TypeScript's libraries is no longer at libFiles in ${path}.`);
       // The best quality takes many seconds, and saves little.
       const params = { [constants.BROTLI_PARAM_QUALITY]: 6 };
-      await writeFile(join(DIST, FILE), brotliCompressSync(JSON.stringify(runInNewContext(list)), { params }));
+      await writeFile(
+        join(DIST, FILE),
+        brotliCompressSync(JSON.stringify(runInNewContext(list)), { params }),
+      );
       return { contents: code.replace(LIST, () => READ_LIST) };
     }),
 };

@@ -145,6 +145,17 @@ for (const [origin, locate] of Object.entries({ 'a tarball': tarball, 'a git URL
       assert.equal(await succeed(process.execPath, ['--input-type=module', '-e', script], project), 'true\n');
     });
 
+    test('a stdio server loads few files, since each one adds to its start', () => {
+      const files = new Set(['server.js', 'node.js'].map((name) => join(installed, 'dist', name)));
+      for (const file of files) {
+        const code = readFileSync(file, 'utf8');
+        assert.notEqual(code, '', file);
+        for (const [, path] of code.matchAll(/(?:^import|from) "(\.[^"]*)";$/gm))
+          files.add(join(file, '..', path));
+      }
+      assert.ok(files.size > 2 && files.size <= 8, [...files].join('\n'));
+    });
+
     test('generate writes a self-contained folder, by default of the revision it was built from', async () => {
       const elsewhere = scratch();
       const out = join(elsewhere, 'sdk');
