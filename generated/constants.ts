@@ -138,3 +138,10 @@ export const TOOL_META_OWNERS = {
   /** @see https://modelcontextprotocol.io/specification/2026-07-28/basic/index#_meta */
   'ui.resourceUri': 'It points at the app {value}. Add that with addApp from mcpwright/apps.',
 } as const;
+
+/**
+ * The extensions that add no method and no result type, and so work through any mount.
+ *
+ * @see https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning#extension-negotiation
+ */
+export const MOUNTED_EXTENSIONS = ['io.modelcontextprotocol/ui'] as const;

@@ -101,5 +101,11 @@ export function coreConstants(
       "Paths in a tool's `_meta` that work only with an extension, each with the error of a server that lacks it.",
       specUrl(revision, 'basic/index#_meta'),
     ),
+    {
+      name: 'MOUNTED_EXTENSIONS',
+      value: overlay.mountedExtensions,
+      description: 'The extensions that add no method and no result type, and so work through any mount.',
+      see: specUrl(revision, 'basic/versioning#extension-negotiation'),
+    },
   ];
 }

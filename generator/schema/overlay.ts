@@ -47,6 +47,7 @@ export interface Overlay {
   runtimeFills: Record<string, string[]>;
   memberLists: string[];
   toolMetaOwners: Record<string, string>;
+  mountedExtensions: string[];
   errorCodeNames: Record<string, string>;
   loggingLevels: string[];
   links: Record<string, string>;
@@ -86,6 +87,7 @@ const FORMAT = objectOf({
   runtimeFills: recordOf(names),
   memberLists: { type: 'array', items: identifier },
   toolMetaOwners: recordOf(text),
+  mountedExtensions: names,
   errorCodeNames: recordOf(identifier),
   loggingLevels: names,
   links: recordOf(text),
@@ -115,7 +117,7 @@ export function readOverlay(amendments: Amendments = {}): Overlay {
   const theirs = readUserOverlay(amendments.overlay);
   const overlay = layOver(ours, theirs);
   // These lists are sets of names, to which a user adds.
-  for (const key of ['open', 'noClass', 'dataClasses', 'memberLists'] as const)
+  for (const key of ['open', 'noClass', 'dataClasses', 'memberLists', 'mountedExtensions'] as const)
     overlay[key] = [...new Set([...ours[key], ...overlay[key]])];
   const list = readJson(join(SCHEMA_DIR, 'corrections.json')) as Correction[];
   const corrections = [

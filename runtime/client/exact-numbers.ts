@@ -1,4 +1,5 @@
-import type { CallToolResult } from '../../generated/index.js';
+import type { CallToolResult, Result } from '../../generated/index.js';
+import { Digits } from '../protocol/digits.js';
 import { isObject, isTree } from '../util/json.js';
 import { reparseLostNumbers } from '../util/numbers.js';
 
@@ -35,6 +36,20 @@ export function parseExactly(text: string): unknown {
 export function withNumbers(result: CallToolResult): unknown {
   const { structuredContent } = result;
   return rounded.get(isTree(structuredContent) ? structuredContent : result) ?? structuredContent;
+}
+
+function marked(numeric: unknown, exact: unknown): unknown {
+  if (!isTree(numeric) || !isTree(exact)) return numeric === exact ? exact : new Digits(exact);
+  for (const key in numeric) exact[key] = marked(numeric[key], exact[key]);
+  return exact;
+}
+
+/** Turns the strings that stand for numbers in structured content into `Digits`, so that they can be sent on as numbers. */
+export function markDigits(result: Result): void {
+  const numeric = withNumbers(result as CallToolResult);
+  if (numeric !== result.structuredContent)
+    result.structuredContent = marked(numeric, result.structuredContent);
+  if (isObject(result.result)) markDigits(result.result);
 }
 
 /** Notes the digits of each rounded number, or `undefined` where several numbers were rounded to the same one. */

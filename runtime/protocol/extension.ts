@@ -1,4 +1,4 @@
-import type { JSONObject } from '../../generated/index.js';
+import type { JSONObject, RequestDescriptor } from '../../generated/index.js';
 
 /** What an extension advertises under `capabilities.extensions`. One with no id advertises nothing. */
 export interface ExtensionIdentity {
@@ -6,6 +6,21 @@ export interface ExtensionIdentity {
   readonly id?: string;
   /** What is advertised under the id. Default: `{}`. */
   readonly settings?: JSONObject;
+  /** Set it where a result of the extension stands for work that goes on, so that `server.mount` can pass it through. */
+  readonly followUps?: FollowUps;
+}
+
+/** How an extension's requests follow up on one of its results, as polling does on a task. */
+export interface FollowUps {
+  /** The type of the result that begins the work. */
+  readonly resultType: string;
+  /** The member that names the work, in that result and in the later messages. */
+  readonly key: string;
+  readonly requests: readonly RequestDescriptor<unknown, unknown>[];
+  /** The member of a listen filter that names such work, and the method of the notifications about it. */
+  readonly listen?: { readonly filter: string; readonly method: string };
+  /** The message for work that does not exist, or is another caller's. */
+  readonly notFound: string;
 }
 
 /** An id is labels joined by dots, a slash, and a name. */

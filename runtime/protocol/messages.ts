@@ -16,6 +16,9 @@ export const DEFAULT_MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
  */
 export const REQUEST_ID_KEY = 'mcpwright/requestId';
 
+/** A call with this among its options is for another client, and gets its result as the server sent it. */
+export const RELAYING = /* @__PURE__ */ Symbol.for('mcpwright.relaying');
+
 /** Whether a result is the final answer to its request. One that names no `resultType` is. */
 export function isComplete({ resultType }: Result): boolean {
   return (resultType ?? COMPLETE) === COMPLETE;

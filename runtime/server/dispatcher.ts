@@ -15,24 +15,22 @@ import {
   type Result,
 } from '../../generated/index.js';
 import { requireCapabilities } from '../protocol/capabilities.js';
-import { RefusalCode } from '../protocol/errors.js';
 import { isComplete } from '../protocol/messages.js';
 import { exceedsBytes } from '../util/bytes.js';
-import { canonicalJson } from '../util/json.js';
+import { isObject } from '../util/json.js';
 import { andThen, isPromise, type MaybePromise } from '../util/promises.js';
 import { messageOf, quote } from '../util/text.js';
 import { withTimeout } from '../util/waits.js';
 import { linkOf, type Context } from './context.js';
 import { checkVersion, type InboundRequest } from './envelope.js';
 import { errorResponse, publicError, STALLED, unavailable, withStatus } from './failures.js';
+import { Continuations } from './input/continuations.js';
 import type { Pause } from './input/flow.js';
-import type { StateSealer } from './input/state-sealer.js';
-import { WaitingRoom } from './input/waiting-room.js';
+import type { WaitingRoom } from './input/waiting-room.js';
 import type { ServerConfig } from './options.js';
 import { createContext } from './plain-context.js';
 import { RequestState, silenced, type OpenRequests, type ReplySink } from './request.js';
-import { finishResult, responseWriter, Serialized } from './results.js';
-import { UNSENT } from './round.js';
+import { finishResult, notAResult, responseWriter, Serialized } from './results.js';
 import type { AroundRun } from './run-tool.js';
 
 /** One request on its way to its handler. To change it, pass on a copy: `next({ ...call, ctx: { ...call.ctx, locals } })`. */
@@ -62,6 +60,8 @@ export interface Route<Params = unknown> {
   authorize?(params: Params, ctx: Context): MaybePromise<unknown>;
   /** Set where the method is not the protocol's own, so its schema may leave out the `_meta` that every request needs. */
   readonly isExtension?: boolean;
+  /** Lets it share its method with another route, which gets the requests that this does not take. */
+  takes?(params: Params): boolean;
 }
 
 /**
@@ -71,7 +71,7 @@ export interface Route<Params = unknown> {
 export class Dispatcher {
   readonly waitingRoom: WaitingRoom;
   readonly #config: ServerConfig;
-  readonly #sealer: StateSealer;
+  readonly #continuations: Continuations;
   readonly #extensionFor: (resultType: string) => string | undefined;
   readonly #writeResponse: ReturnType<typeof responseWriter>;
   readonly #routes = new Map<string, Route>();
@@ -81,22 +81,23 @@ export class Dispatcher {
   #chain = (call: ServerCall): MaybePromise<Result> => this.#callHandler(call);
 
   /** @param extensionFor Returns the id of the extension that adds a `resultType`. */
-  constructor(
-    config: ServerConfig,
-    sealer: StateSealer,
-    extensionFor: (resultType: string) => string | undefined,
-  ) {
-    this.waitingRoom = new WaitingRoom(config.limits);
+  constructor(config: ServerConfig, extensionFor: (resultType: string) => string | undefined) {
+    this.#continuations = new Continuations(config);
+    this.waitingRoom = this.#continuations.waitingRoom;
     this.#config = config;
-    this.#sealer = sealer;
     this.#extensionFor = extensionFor;
     this.#writeResponse = responseWriter(config.info);
   }
 
-  addRoute<Params>(route: Route<Params>): void {
-    const { method } = route.descriptor;
-    if (this.#routes.has(method)) throw new TypeError(`The method ${method} already has a handler.`);
-    this.#routes.set(method, route);
+  addRoute<Params>(added: Route<Params>): void {
+    const { method } = added.descriptor;
+    const known = this.#routes.get(method) as Route<Params> | undefined;
+    if (!known) return void this.#routes.set(method, added);
+    const [partial, rest] = added.takes ? [added, known] : [known, added];
+    if (!partial.takes) throw new TypeError(`The method ${method} already has a handler.`);
+    const handle: Route<Params>['handle'] = (params, ctx) =>
+      (partial.takes?.(params) ? partial : rest).handle(params, ctx);
+    this.#routes.set(method, { ...rest, handle });
   }
 
   descriptorOf(method: string): Route['descriptor'] | undefined {
@@ -124,8 +125,7 @@ export class Dispatcher {
 
     let outcome: MaybePromise<Result>;
     try {
-      const unsealing = this.#unseal(request);
-      outcome = unsealing ? unsealing.then(() => this.#callChain(request)) : this.#callChain(request);
+      outcome = this.#begin(request);
     } catch (error) {
       return void this.#fail(request, error);
     }
@@ -151,6 +151,33 @@ export class Dispatcher {
   }
 
   /**
+   * Serves a request that a front has passed on, from its unsealing to its result. The front has admitted it, and will
+   * encode what `finish` makes of the result. It throws what a client may see.
+   */
+  serveNested(
+    request: RequestState,
+    finish: (result: Result) => MaybePromise<Result> = (result) => result,
+  ): MaybePromise<Result> {
+    const fail = (thrown: unknown): never => {
+      throw this.#fail(request, thrown) ?? thrown;
+    };
+    const succeed = (result: Result): MaybePromise<Result> => {
+      if (request.repaired && !request.ended) return this.#callChainRepaired(request).then(succeed, fail);
+      if (!isObject(result)) return fail(notAResult(request.descriptor));
+      if (!request.ended) request.reply('');
+      return finish(result);
+    };
+    let outcome: MaybePromise<Result>;
+    try {
+      if (!this.#routes.has(request.descriptor.method)) throw methodNotFound(request.descriptor.method);
+      outcome = this.#begin(request);
+    } catch (error) {
+      return fail(error);
+    }
+    return isPromise(outcome) ? outcome.then(succeed, fail) : succeed(outcome);
+  }
+
+  /**
    * Runs a request that nobody sent, as the caller of `listener`, to learn whether they may make it. It passes the
    * middleware and the handler, cannot ask for input, and returns or throws as they do.
    */
@@ -171,6 +198,7 @@ export class Dispatcher {
       { ...descriptor, followUp: true },
       silenced(listener.sink),
     );
+    request.inherited = listener.inherited;
     try {
       return await withTimeout(
         Promise.resolve(this.#callChain(request)),
@@ -191,16 +219,11 @@ export class Dispatcher {
   }
 
   /** State is unsealed before middleware, so that middleware sees the same flow as the handler. */
-  #unseal(request: RequestState): Promise<void> | undefined {
+  #begin(request: RequestState): MaybePromise<Result> {
     const { requestState } = request.params;
-    if (requestState === undefined || !request.descriptor.acceptsInput) return undefined;
-    return this.#sealer.open(requestState, bindingOf(request)).then((earlier) => {
-      const found = earlier.waitingKey === undefined ? earlier : this.waitingRoom.find(earlier.waitingKey);
-      request.earlier = found instanceof RequestState ? earlier : found;
-      request.waitingKey = request.earlier.waitingKey;
-      if (found instanceof RequestState) request.join(found);
-      request.signal.throwIfAborted();
-    });
+    return requestState !== undefined && request.descriptor.acceptsInput
+      ? this.#continuations.unseal(request, requestState).then(() => this.#callChain(request))
+      : this.#callChain(request);
   }
 
   #callChain(
@@ -212,6 +235,7 @@ export class Dispatcher {
     const { method } = descriptor;
     request.hasMiddleware = this.#middleware.length > 0;
     const ctx = createContext(request, id, method, sink);
+    if (request.inherited) Object.assign(ctx.locals, request.inherited.locals);
     return this.#chain({ method, descriptor, params: params as ServerCall['params'], ctx });
   }
 
@@ -230,7 +254,7 @@ export class Dispatcher {
     if (!route.descriptor.acceptsInput) return route.handle(params, ctx);
     const request = linkOf<RequestState>(ctx);
     const { waitingKey } = request;
-    const seal = (pause: Pause): Promise<Result> => this.#seal(pause, request);
+    const seal = (pause: Pause): Promise<Result> => this.#continuations.seal(pause, request);
     if (waitingKey === undefined) return request.run(ctx, () => route.handle(params, ctx), seal);
     return andThen(route.authorize?.(params, ctx), () => {
       request.signal.throwIfAborted();
@@ -240,28 +264,13 @@ export class Dispatcher {
     });
   }
 
-  async #seal({ flow, inputRequests, meta }: Pause, request: RequestState): Promise<Result> {
-    try {
-      if (request.ended) throw unavailable('The request has been answered already.');
-      // A waiting handler has its answers and values in memory, so the client carries only its key.
-      const waitingKey = request.isWaiting ? this.waitingRoom.add(request) : undefined;
-      const state = waitingKey ? { id: flow.id, requestState: flow.requestState, waitingKey } : flow;
-      const requestState = await this.#sealer.seal(state, bindingOf(request));
-      checkStateFits(requestState, request);
-      return new InputRequiredResult({ inputRequests, requestState, _meta: meta });
-    } catch (error) {
-      if (request.isWaiting) void request.abandon(UNSENT);
-      throw error;
-    }
-  }
-
   #succeed(request: RequestState, outcome: Result): void {
     if (request.ended) return;
     let json: string;
     try {
       json = this.#encode(outcome, request);
     } catch (error) {
-      return this.#fail(request, error);
+      return void this.#fail(request, error);
     }
     request.reply(json);
   }
@@ -294,18 +303,16 @@ export class Dispatcher {
     return result;
   }
 
-  #fail(request: RequestState, thrown: unknown): void {
+  #fail(request: RequestState, thrown: unknown): ProtocolError | undefined {
     // A handler that was cancelled or stopped is expected to throw, so its error is not logged.
-    if (request.ended) return;
+    if (request.ended) return undefined;
     const wasStopped = request.stopped && (thrown as Error | undefined)?.name === 'AbortError';
     const error = wasStopped
       ? unavailable(messageOf(request.signal.reason))
       : publicError(thrown, this.#config);
-    const usedKey = request.waitingKey === undefined ? request.earlier?.waitingKey : undefined;
-    // The client will get the scopes and send this round again, when the handler is no longer waiting.
-    if (usedKey && error.code === RefusalCode.Forbidden)
-      this.waitingRoom.keepForReplay(usedKey, request.flow.state);
+    this.#continuations.noteFailure(request, error);
     request.reply(errorResponse(error, request.id), error);
+    return error;
   }
 }
 
@@ -337,25 +344,4 @@ function methodNotFound(method: string): ProtocolError {
   return new MethodNotFoundError(`This MCP ${PROTOCOL_VERSION} server has no method ${quote(method)}.`);
 }
 
-/** Returns what sealed state is tied to: the server, the caller, the method, and its target and arguments. */
-function bindingOf({ config, sink, descriptor, text }: RequestState): string {
-  const { params } = JSON.parse(text) as { params: Record<string, unknown> };
-  const { _meta, inputResponses, requestState, ...target } = params;
-  const call = { ...target, arguments: target.arguments ?? {} };
-  return canonicalJson([config.info.name, sink.auth?.id, descriptor.method, call]);
-}
-
 const TOO_SLOW = /* @__PURE__ */ unavailable('The handler took too long (stallTimeoutMs).');
-
-/** Room in the next request for the answers. */
-const ANSWER_BYTES = 256;
-
-/** Throws if the next request would be refused for its size, so that the user is not asked in vain. */
-function checkStateFits(state: string, { text, params, sink }: RequestState): void {
-  const { bytes, option } = sink.sizeLimit;
-  const growth = state.length - (params.requestState?.length ?? 0) + ANSWER_BYTES;
-  if (!exceedsBytes(text, bytes - growth)) return;
-  throw new InternalError(
-    `This call needs input, and with its state of ${state.length} bytes the answer would not fit in ${bytes} (${option}).`,
-  );
-}

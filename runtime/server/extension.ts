@@ -1,5 +1,6 @@
 // The server's half of `mcpwright/extension`.
 export { userKeyOf } from '../protocol/caller.js';
+export type { FollowUps } from '../protocol/extension.js';
 export { wasReceived } from '../protocol/errors.js';
 export { checkMirrored, checkMirroredParams } from '../protocol/header-params.js';
 export { Header } from '../protocol/headers.js';

@@ -48,7 +48,7 @@ export interface ExtensionOf<S> extends ExtensionIdentity {
 export class Extensions<S> {
   readonly #server: S;
   readonly #report: (error: unknown) => unknown;
-  readonly #all: ExtensionOf<S>[] = [];
+  readonly all: ExtensionOf<S>[] = [];
 
   constructor(server: S, report: (error: unknown) => unknown) {
     this.#server = server;
@@ -56,22 +56,22 @@ export class Extensions<S> {
   }
 
   has(extension: ExtensionOf<S>): boolean {
-    return this.#all.includes(extension);
+    return this.all.includes(extension);
   }
 
   /** Installs an extension, which also wraps the `tools` that are there already. */
   add(extension: ExtensionOf<S>, tools: readonly ToolEntry[]): void {
-    this.#all.push(extension);
+    this.all.push(extension);
     extension.server?.install?.(this.#server);
     for (const tool of tools) this.wrap(tool, [extension]);
   }
 
   /** Returns the extension that has claimed a result type, a tool option or a key of a tool's `_meta`. */
   ownerOf(claim: 'resultTypes' | 'toolOptions' | 'toolMetaKeys', name: string): ExtensionOf<S> | undefined {
-    return this.#all.find(({ server }) => server?.[claim]?.includes(name));
+    return this.all.find(({ server }) => server?.[claim]?.includes(name));
   }
 
-  wrap<Tool extends ToolEntry>(tool: Tool, extensions = this.#all): Tool {
+  wrap<Tool extends ToolEntry>(tool: Tool, extensions = this.all): Tool {
     for (const { server: hooks } of extensions) {
       const wrapper = hooks?.wrapTool?.(tool.definition, this.#server);
       const diverter = hooks?.divertTool?.(tool.definition, this.#server);
@@ -79,6 +79,11 @@ export class Extensions<S> {
       if (diverter) tool.diverters.push(diverter);
     }
     return tool;
+  }
+
+  /** Returns the wrappers for a tool that runs somewhere else. */
+  wrappersOf(definition: ToolDefinition): ToolWrapper[] {
+    return this.all.flatMap(({ server: hooks }) => hooks?.wrapTool?.(definition, this.#server) ?? []);
   }
 
   checkTool(definition: ToolDefinition): void {
@@ -89,12 +94,12 @@ export class Extensions<S> {
       if (value !== undefined && !this.ownerOf('toolMetaKeys', keys[0] as string))
         throw new TypeError(refusal.replace('{value}', () => String(value)));
     }
-    for (const { server: hooks } of this.#all) hooks?.checkTool?.(definition, this.#server);
+    for (const { server: hooks } of this.all) hooks?.checkTool?.(definition, this.#server);
   }
 
   async listen(filter: SubscriptionFilter, ctx: Context): Promise<ListenGrant[]> {
     const grants: ListenGrant[] = [];
-    for (const { server: hooks } of this.#all) {
+    for (const { server: hooks } of this.all) {
       const grant = await hooks?.listen?.(filter, ctx, this.#server);
       if (grant?.topics.length) grants.push(grant);
     }
@@ -105,7 +110,7 @@ export class Extensions<S> {
   start(andAlso: () => void): void {
     const started: ExtensionOf<S>[] = [];
     try {
-      for (const extension of this.#all) {
+      for (const extension of this.all) {
         extension.server?.start?.(this.#server);
         started.push(extension);
       }
@@ -116,7 +121,7 @@ export class Extensions<S> {
     }
   }
 
-  async stop(extensions = this.#all): Promise<void> {
+  async stop(extensions = this.all): Promise<void> {
     const stop = async ({ server: hooks }: ExtensionOf<S>): Promise<void> => hooks?.stop?.(this.#server);
     await Promise.all(extensions.map((extension) => stop(extension).catch(this.#report)));
   }

@@ -32,6 +32,7 @@ export type {
   ToolOptions,
 } from './features/types.js';
 export type { FlowState } from './input/flow.js';
+export type { MountedFeature, MountOptions } from './mount/options.js';
 export type { ServerLimits } from './options.js';
 export type { CacheHints } from './results.js';
 export { rateLimit, type RateLimiter, type RateLimitOptions } from '../integrations/rate-limit.js';

@@ -8,6 +8,7 @@ import { readLimits } from '../util/limits.js';
 import { runDetached } from '../util/promises.js';
 import { defaultValidator } from '../validation/ajv-validator.js';
 import type { Validator } from '../validation/schema.js';
+import { StateSealer } from './input/state-sealer.js';
 import { cacheHints, type CacheHints } from './results.js';
 import type { Bus } from './subscriptions/bus.js';
 
@@ -98,6 +99,7 @@ export interface ServerConfig {
   readonly cache: Readonly<CacheHints>;
   readonly validator: Validator;
   readonly repairArguments: boolean;
+  readonly sealer: StateSealer;
   /** Unset until an option, the platform or an extension decides. */
   replay: boolean | undefined;
   /** Logs an error that no peer may see, and returns the reference to it. */
@@ -116,9 +118,11 @@ export const DROPS_LEFTOVER_WORK = globalThis.navigator?.userAgent === 'Cloudfla
 
 export function readConfig(settings: ServerSettings): ServerConfig {
   const { onError = logError } = settings;
+  const limits = readLimits(DEFAULT_LIMITS, settings);
   return {
     info: identityOf(settings),
-    limits: readLimits(DEFAULT_LIMITS, settings),
+    limits,
+    sealer: new StateSealer(settings.stateKeys, limits.stateTtlMs),
     cache: cacheHints(settings.cache),
     validator: settings.validator ?? defaultValidator(),
     repairArguments: settings.repairArguments ?? true,

@@ -10,6 +10,7 @@ import {
   type RequestId,
   type Result,
 } from '../../generated/index.js';
+import { stringifyDigits } from '../protocol/digits.js';
 import { isComplete } from '../protocol/messages.js';
 import { isObject } from '../util/json.js';
 
@@ -121,10 +122,13 @@ const FIXES: [path: RegExp, fix: string][] = [
   [/^(contents|messages)$/, '. Return that array, or a string.'],
 ];
 
+export function notAResult({ method }: { method: string }): TypeError {
+  return new TypeError(`The handler of ${method} did not return a result object.`);
+}
+
 /** Adds what every result must carry, and checks a complete one against its method's schema. */
 export function finishResult(result: Result, descriptor: RequestDescriptor<unknown, unknown>): Result {
-  if (!isObject(result))
-    throw new TypeError(`The handler of ${descriptor.method} did not return a result object.`);
+  if (!isObject(result)) throw notAResult(descriptor);
   if (!isComplete(Serialized.expose(result))) return result;
   const finished = {
     ...result,
@@ -150,6 +154,6 @@ export function responseWriter(info: Implementation): (result: Result | string, 
     const head = opening + (typeof id === 'number' ? id : JSON.stringify(id));
     if (typeof result === 'string') return `${head},"result":{${result}${closing}`;
     // This server's identity comes last, since a result that it passes on carries another server's.
-    return `${head},"result":${JSON.stringify({ ...result, _meta: { ...result._meta, ...identity } })}}`;
+    return `${head},"result":${stringifyDigits({ ...result, _meta: { ...result._meta, ...identity } })}}`;
   };
 }

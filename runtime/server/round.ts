@@ -6,8 +6,10 @@ import {
 } from '../../generated/index.js';
 import { ignore, isPromise, type MaybePromise } from '../util/promises.js';
 import { abortReason } from './abort-reason.js';
-import type { Context, OutboundNotification, Progress } from './context.js';
+import type { Context, Locals, OutboundNotification, Progress } from './context.js';
 import { publicError } from './failures.js';
+import type { ToolWrapper } from './features/provider.js';
+import type { ToolOptions } from './features/types.js';
 import { InputFlow, Pause, type FlowRound, type FlowState } from './input/flow.js';
 import type { ServerConfig } from './options.js';
 import { Serialized } from './results.js';
@@ -18,6 +20,16 @@ export interface WaitingHandler {
   abandon(reason: string): Promise<void>;
   /** Resolves when it has returned or thrown, which it may do with its question still open. */
   whenHandlerEnds(): Promise<void>;
+}
+
+/** What a request of a mounted server has from the request of its front. */
+export interface Inherited {
+  readonly outer: Round;
+  readonly locals: Locals;
+  /** The marks of the fronts that it has passed. */
+  readonly trail: string;
+  /** Returns what the fronts' extensions put around one of the server's tools. */
+  readonly wrappersOf: ((definition: ToolOptions) => ToolWrapper[]) | undefined;
 }
 
 /** A handler that has returned a promise, with the `ctx` that it was given in the round where it started. */
@@ -37,6 +49,7 @@ export abstract class Round implements FlowRound, WaitingHandler {
   /** Set once the round is answered or cancelled. Nothing is sent for it afterwards. */
   ended = false;
   earlier: FlowState | undefined;
+  inherited: Inherited | undefined;
   /** Set while a handler runs with this round's `ctx`. Middleware has the same `ctx`, and may not ask. */
   mayAsk = false;
   /** The round that this one's `ctx` speaks for: this one or, after its handler has waited, a later one. */
@@ -75,6 +88,11 @@ export abstract class Round implements FlowRound, WaitingHandler {
       if (this.#abortReason !== undefined) this.abort(this.#abortReason);
     }
     return this.#controller.signal;
+  }
+
+  /** The first round on a call's way whose arguments middleware sees: this one, or that of a front. */
+  get outermostWithMiddleware(): Round | undefined {
+    return this.inherited?.outer.outermostWithMiddleware ?? (this.hasMiddleware ? this : undefined);
   }
 
   get flow(): InputFlow {

@@ -1,9 +1,11 @@
 import * as codecs from '../../generated/codecs.js';
 import {
   DiscoverRequest,
+  LIST_CHANGED,
   PROTOCOL_VERSION,
   ResourceUpdatedNotification,
   ServerCapabilities,
+  type DiscoverResult,
   type Implementation,
   type InputRequiredResult,
   type JSONObject,
@@ -18,7 +20,6 @@ import type { Schema } from '../validation/schema.js';
 import type { Context, OutboundNotification } from './context.js';
 import { declarationsOf } from './decorators.js';
 import { Dispatcher, type Route, type ServerMiddleware } from './dispatcher.js';
-import type { InboundRequest } from './envelope.js';
 import { registeredPrompt } from './features/prompts.js';
 import { Registry } from './features/registry.js';
 import { FEATURE_CAPABILITIES, featureRoutes, type FeatureKind } from './features/routes.js';
@@ -26,11 +27,13 @@ import { Source } from './features/source.js';
 import { checkToolOptions, registeredTool } from './features/tools.js';
 import type * as Feature from './features/types.js';
 import { Extensions, type ExtensionOf, type Hooks } from './hooks.js';
-import { StateSealer } from './input/state-sealer.js';
+import type { MountOptions, SourceOf } from './mount/options.js';
+import { Mounts } from './mount/mounts.js';
+import { INSIDE, type Inside } from './mount/server-link.js';
 import { readConfig, type ServerConfig, type ServerSettings } from './options.js';
-import { OpenRequests, type ReplySink, type RequestState } from './request.js';
 import { runToolDetached, type AroundRun, type ToolRun, type ToolRunOutcome } from './run-tool.js';
 import { RUN_TOOL } from './seams.js';
+import { Serving, type Intake } from './serving.js';
 import { Hub, type ListKind } from './subscriptions/hub.js';
 import { listenRoute } from './subscriptions/listen.js';
 import { resourceTopic, resourceUpdates } from './subscriptions/resource-updates.js';
@@ -46,23 +49,7 @@ export interface ServerOptions extends ServerSettings {
   extensions?: readonly ServerExtension[];
 }
 
-export type RunningRequest = Pick<RequestState, 'id' | 'cancel'>;
-
-/** A transport's way into a server, from `server.open()`. */
-export interface Intake {
-  readonly config: ServerConfig;
-  descriptorOf(method: string): RequestDescriptor<unknown, unknown> | undefined;
-  /**
-   * Serves a request. Returns the means to cancel it, unless it has been answered already. Where its handler goes on to
-   * wait for a round that will never come, `abandon` gives that up.
-   */
-  dispatch(
-    inbound: InboundRequest,
-    sink: ReplySink,
-  ): (RunningRequest & Pick<RequestState, 'abandon'>) | undefined;
-  /** Refuses new requests, ends streams, and waits for the accepted requests for a limited time. */
-  close(): Promise<void>;
-}
+export type { Intake, RunningRequest } from './serving.js';
 
 /** Names a feature for an error. Other SDKs take the name first, so that mistake is told apart. */
 function labelOf(kind: string, options: { name: string }): string {
@@ -90,20 +77,48 @@ export class Server {
   readonly #aroundRuns: AroundRun[] = [];
   readonly #hub: Hub;
   readonly #declared = new Set<FeatureKind>();
-  #openTransports = 0;
-  /** Those among them that have not begun to close. */
-  #acceptingTransports = 0;
+  readonly #mounts: Mounts;
+  readonly #serving: Serving;
+  /** @internal What a server that mounts this one may reach of it. */
+  readonly [INSIDE]: Inside;
 
   constructor(options: ServerOptions) {
     const config = (this.#config = readConfig(options));
     const extensions = (this.#extensions = new Extensions<Server>(this, config.report));
-    const sealer = new StateSealer(options.stateKeys, config.limits.stateTtlMs);
-    this.#dispatcher = new Dispatcher(config, sealer, (type) => extensions.ownerOf('resultTypes', type)?.id);
-    this.#registry = new Registry(config);
-    this.#source = new Source(config, (tool) => extensions.wrap(tool));
-    const providers = [this.#registry, this.#source] as const;
+    const dispatcher = (this.#dispatcher = new Dispatcher(
+      config,
+      (type) => (extensions.ownerOf('resultTypes', type) ?? mounts.relay.ownerOf(type))?.id,
+    ));
+    const registry = (this.#registry = new Registry(config));
+    const source = (this.#source = new Source(config, (tool) => extensions.wrap(tool)));
+    const hub = (this.#hub = new Hub(config, options.bus));
+    const inside: Inside = (this[INSIDE] = {
+      config,
+      dispatcher,
+      changes: () => hub.changes,
+      extensions: () => [...extensions.all, ...mounts.relay.extensions],
+      mounted: () => mounts.insides,
+      nameOfScoped: () => this.#nameOfScoped(),
+      open: () => this.open(),
+    });
+    const mounts: Mounts = (this.#mounts = new Mounts({
+      config,
+      registry,
+      source,
+      inside,
+      addRoute: (route) => dispatcher.addRoute(route),
+      advertise: ({ id, settings }) => this.hasExtension(id) || this.addExtension(id, settings),
+      hasExtension: (id) => this.hasExtension(id),
+      listsChanged: () => this.#listsChanged(),
+      wrappersOf: (definition) => extensions.wrappersOf(definition),
+    }));
+    const providers = [registry, mounts, source] as const;
     this.#routes = featureRoutes(providers, config);
-    this.#hub = new Hub(config, options.bus);
+    this.#serving = new Serving(config, dispatcher, {
+      start: () => this.#start(),
+      stop: () => Promise.all([extensions.stop(), mounts.stop()]),
+      release: () => hub.stop(),
+    });
 
     const given = structuredClone(codecs.ServerCapabilities.decode(options.capabilities ?? {}));
     const { extensions: advertised = {}, ...capabilities } = given;
@@ -115,10 +130,19 @@ export class Server {
     const { instructions } = options;
     const discovery = { supportedVersions: [PROTOCOL_VERSION], capabilities, instructions, ...config.cache };
     // Each request gets a copy, since middleware may change what it is given.
-    this.#dispatcher.addRoute({ descriptor: DiscoverRequest, handle: () => structuredClone(discovery) });
-    const grantUpdates = resourceUpdates(providers, this.#dispatcher);
-    this.#dispatcher.addRoute(
-      listenRoute(this.#hub, capabilities, grantUpdates, (filter, ctx) => extensions.listen(filter, ctx)),
+    const describe = (): DiscoverResult => structuredClone(discovery) as DiscoverResult;
+    dispatcher.addRoute({
+      descriptor: DiscoverRequest,
+      handle: (_, ctx) => (mounts.size > 0 ? mounts.discover(describe, ctx) : describe()),
+    });
+    dispatcher.addRoute(
+      listenRoute(
+        hub,
+        capabilities,
+        resourceUpdates(providers, dispatcher),
+        (filter, ctx) => extensions.listen(filter, ctx),
+        (filter, updates, ctx) => mounts.listen(filter, updates, ctx),
+      ),
     );
     for (const extension of options.extensions ?? []) this.extend(extension);
   }
@@ -203,6 +227,31 @@ export class Server {
   }
 
   /**
+   * Serves another server's tools, prompts and resources as this one's. Progress, cancellation, questions, tasks and
+   * changes pass through. Removing the mount does not close the source.
+   *
+   * @param source A `Server` in this process, a `Client` of any other, or a function that returns one for each request.
+   * @throws TypeError if the prefix is taken, or the server would mount itself.
+   * @example
+   * server.mount(billing, { prefix: 'billing', scopes: ['billing'] });
+   * server.mount(new Client({ name: 'gateway', version: '1.0.0', transport: httpTransport(url) }), { prefix: 'docs' });
+   */
+  mount(source: SourceOf<Server>, options: MountOptions = {}): Feature.Registration {
+    const remove = explainFailure('The server cannot be mounted.', () =>
+      this.#mounts.add(source, options, this.#isServing),
+    );
+    // What the source has is not known yet, and may change.
+    for (const kind of Object.keys(FEATURE_CAPABILITIES) as FeatureKind[]) this.#declare(kind);
+    this.#listsChanged();
+    return {
+      remove: () => {
+        remove();
+        this.#listsChanged();
+      },
+    };
+  }
+
+  /**
    * Serves a method, given its request class. For a method of tools, prompts, resources or completions, the handler
    * is your own source: its pages follow the registered features, and it gets the calls that none of them takes.
    *
@@ -253,6 +302,7 @@ export class Server {
     if (this.#extensions.has(extension)) return;
     if (extension.id !== undefined) this.addExtension(extension.id, extension.settings);
     this.#extensions.add(extension, this.#registry.tools.entries());
+    this.#mounts.adopt([extension]);
     if (extension.server?.isReplicated?.(this)) this.#config.replay ??= true;
     if (this.#isServing) extension.server?.start?.(this);
   }
@@ -314,21 +364,10 @@ export class Server {
    * @param options.anonymous Set it where callers are neither verified nor trusted, and so can have no scopes.
    */
   open({ anonymous = false } = {}): Intake {
-    const scoped = anonymous ? this.#registry.nameOfScoped() : undefined;
+    const scoped = anonymous ? this.#nameOfScoped() : undefined;
     if (scoped !== undefined)
       throw new TypeError(`"${scoped}" has scopes, so serving it over HTTP needs the auth option.`);
-    if (!this.#isServing) this.#start();
-    this.#openTransports++;
-    this.#acceptingTransports++;
-    this.#dispatcher.waitingRoom.open();
-    const requests = new OpenRequests();
-    let closed: Promise<void> | undefined;
-    return {
-      config: this.#config,
-      descriptorOf: (method) => this.#dispatcher.descriptorOf(method),
-      dispatch: (inbound, sink) => this.#dispatcher.dispatch(inbound, sink, requests),
-      close: () => (closed ??= this.#closeTransport(requests)),
-    };
+    return this.#serving.open();
   }
 
   /** @internal What `runTool` calls. */
@@ -340,24 +379,24 @@ export class Server {
   }
 
   get #isServing(): boolean {
-    return this.#openTransports > 0;
+    return this.#serving.isActive;
   }
 
   #start(): void {
     for (const tool of this.tools)
       explainFailure(`The tool "${tool.name}" cannot be served.`, () => this.#extensions.checkTool(tool));
-    this.#extensions.start(() => this.#hub.start());
+    this.#extensions.start(() => {
+      this.#mounts.start();
+      this.#hub.start();
+    });
   }
 
-  async #closeTransport(requests: OpenRequests): Promise<void> {
-    const { waitingRoom } = this.#dispatcher;
-    // Questions are cancelled first, since a running request may need a lock that a waiting handler holds.
-    if (--this.#acceptingTransports === 0) waitingRoom.close();
-    await requests.drain(this.limits.shutdownTimeoutMs);
-    if (--this.#openTransports > 0) return;
-    await Promise.all([waitingRoom.whenEmpty(), this.#extensions.stop()]);
-    // Another transport may have opened meanwhile.
-    if (!this.#isServing) await this.#hub.stop().catch(this.#config.report);
+  #nameOfScoped(): string | undefined {
+    return this.#registry.nameOfScoped() ?? this.#mounts.nameOfScoped();
+  }
+
+  #listsChanged(): void {
+    if (this.#isServing) for (const kind of Object.keys(LIST_CHANGED) as ListKind[]) this.listChanged(kind);
   }
 
   /** A kind stays declared when its last feature goes, since clients that hear of the change will list again. */

@@ -1,13 +1,14 @@
 import * as codecs from '../../../generated/codecs.js';
 import { InputRequiredResult, type InputResponses, type Result } from '../../../generated/index.js';
 import { LocalError } from '../../protocol/errors.js';
-import { isComplete } from '../../protocol/messages.js';
+import { isComplete, RELAYING } from '../../protocol/messages.js';
 import { andThen, type MaybePromise } from '../../util/promises.js';
 import { quote } from '../../util/text.js';
 import { backOff, sleep } from '../../util/waits.js';
 import type { ClientCall, ClientMiddleware, RoundOptions } from '../call.js';
 import type { ClientConfig } from '../config.js';
 import { askUser, checkQuestions } from '../elicitation.js';
+import { markDigits } from '../exact-numbers.js';
 import { abortError, decodeReceived } from '../failures.js';
 
 /** Hands a result to the extension that added its `resultType`. Returns `undefined` if no extension did. */
@@ -16,6 +17,10 @@ type Follow = (result: Result, call: ClientCall) => MaybePromise<Result> | undef
 /** Decodes a call's last result, after following it if it is an extension's. */
 function conclude(result: Result, call: ClientCall, follow: Follow): MaybePromise<Result> {
   const { method, descriptor } = call;
+  if (RELAYING in call.options) {
+    markDigits(result);
+    if (!isComplete(result)) return result;
+  }
   if (isComplete(result)) return decodeReceived(descriptor.result, result, `result of ${method}`) as Result;
   const following = follow(result, call);
   if (!following) {

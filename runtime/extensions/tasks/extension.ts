@@ -3,6 +3,7 @@ import type { ClientExtension } from '../../client/index.js';
 import type { ServerExtension } from '../../server/index.js';
 import { taskFollower } from './client/follower.js';
 import { taskHooks } from './server/hooks.js';
+import { taskFollowUps } from './server/methods.js';
 import type { TasksOptions } from './server/options.js';
 
 declare module '../../index.js' {
@@ -24,5 +25,10 @@ declare module '../../index.js' {
  * @see https://modelcontextprotocol.io/extensions/tasks/overview
  */
 export function tasks(options: TasksOptions = {}): ServerExtension & ClientExtension {
-  return { id: EXTENSION_ID, server: taskHooks(options), client: { results: [taskFollower] } };
+  return {
+    id: EXTENSION_ID,
+    followUps: taskFollowUps,
+    server: taskHooks(options),
+    client: { results: [taskFollower] },
+  };
 }

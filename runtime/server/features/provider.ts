@@ -48,9 +48,12 @@ export interface Answerer<Params> extends Access {
   answer(params: Params, ctx: Context): MaybePromise<Result>;
 }
 
+/** A tool of a mounted server. The steps after its headers run wherever it leads. */
+export type PassedTool<Params = CallToolRequestParams> = Answerer<Params> & Pick<ToolEntry, 'headerParams'>;
+
 /** For each kind of feature, what it is looked up by and what is found. */
 export interface Lookups {
-  tool: { key: string; entry: ToolEntry };
+  tool: { key: string; entry: ToolEntry | PassedTool };
   prompt: { key: string; entry: Answerer<GetPromptRequestParams> };
   resource: { key: string; entry: Answerer<ReadResourceRequestParams> };
   completer: { key: CompleteRequestParams['ref']; entry: Answerer<CompleteRequestParams> };
@@ -69,6 +72,8 @@ export type ListDescriptor<Page = unknown> = RequestDescriptor<PaginatedRequestP
 export interface Provider {
   /** Marks the cursors of its pages. The first provider's go unmarked, so that its pages can be sent as they are. */
   readonly id: string;
+  /** Set where its first page is added to the last one of the provider before it. */
+  readonly joinsPage?: boolean;
   /** Whether it has anything to add to this list. */
   lists(descriptor: ListDescriptor): boolean;
   /** Returns one page, without what is hidden from the caller. */

@@ -61,6 +61,17 @@ export class Registry implements Provider {
     return this.resources.whyRefused(uri, ctx);
   }
 
+  /** Whether a feature of this name or URI is registered, whoever may use it. */
+  has(kind: 'tool' | 'prompt' | 'resource' | 'template', name: string): boolean {
+    const { fixed, templates } = this.resources;
+    if (kind !== 'resource')
+      return { tool: this.tools, prompt: this.prompts, template: templates }[kind].get(name) !== undefined;
+    return (
+      fixed.get(plainSpelling(name)) !== undefined ||
+      templates.entries().some(({ match }) => match(name)?.variables)
+    );
+  }
+
   /** Adds a completer, and returns the function that removes it again. */
   addCompleter(target: CompletionTarget, completer: Completer): () => void {
     const key = completerKey(target, target.argument);

@@ -84,7 +84,13 @@ function listPage(
     page.nextCursor = page.nextCursor === undefined ? next?.id : prefix + String(page.nextCursor);
     // All pages of a list must have one scope.
     if (listing.length > 1) page.cacheScope = 'private';
-    return page;
+    if (!next?.joinsPage || page.nextCursor !== next.id) return page;
+    const items = descriptor.items as string;
+    return andThen(listPage(providers, descriptor, { ...params, cursor: next.id }, ctx), (joined) => ({
+      ...joined,
+      [items]: [page[items], joined[items]].flat(),
+      ttlMs: Math.min(Number(page.ttlMs), Number(joined.ttlMs)),
+    }));
   });
 }
 

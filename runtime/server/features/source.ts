@@ -53,8 +53,12 @@ export class Source implements Provider {
     this.#handlers.set(method, handler);
   }
 
-  lists({ method }: ListDescriptor): boolean {
+  handles(method: string): boolean {
     return this.#handlers.has(method);
+  }
+
+  lists({ method }: ListDescriptor): boolean {
+    return this.handles(method);
   }
 
   async list(descriptor: ListDescriptor, params: PaginatedRequestParams, ctx: Context): Promise<Result> {

@@ -25,7 +25,7 @@ import { linkOf, type Context } from '../context.js';
 import { featureChecker, isOwnToolError } from '../failures.js';
 import { finishResult, Serialized } from '../results.js';
 import type { Listed } from './catalog.js';
-import type { ToolEntry, ToolWrapper } from './provider.js';
+import type { PassedTool, ToolEntry, ToolWrapper } from './provider.js';
 import type { Round } from '../round.js';
 import { errorResult, freeformResult, structuredResults } from './tool-results.js';
 import type { ToolOptions } from './types.js';
@@ -34,11 +34,11 @@ import type { ToolOptions } from './types.js';
 // others follow here in order: mirrored headers, arguments, wrappers, task, handler, error mapping and output.
 
 /** Returns the tool, and throws unless the request's `Mcp-Param` headers agree with its arguments. */
-export function checkToolHeaders(
-  tool: ToolEntry,
+export function checkToolHeaders<Found extends Pick<ToolEntry, 'headerParams'>>(
+  tool: Found,
   params: CallToolRequestParams,
   { headers }: Context,
-): ToolEntry {
+): Found {
   checkMirroredParams(tool.headerParams, params.arguments, headers);
   return tool;
 }
@@ -55,20 +55,28 @@ function agreesWithHeaders(tool: ToolEntry, params: CallToolRequestParams, ctx: 
 
 /** Whether the call will start again ahead of the middleware, with a repair of the arguments that the client sent. */
 function restartsAtMiddleware(tool: ToolEntry, ctx: Context): boolean {
-  const round = linkOf<Round>(ctx);
-  if (!round.hasMiddleware || round.isRepaired) return false;
+  const round = linkOf<Round>(ctx).outermostWithMiddleware;
+  if (!round || round.isRepaired) return false;
   const sent = (round.params as CallToolRequestParams).arguments ?? {};
   const repaired = tool.repair(sent);
   if (repaired !== sent) round.repaired = repaired;
   return repaired !== sent;
 }
 
-export function callTool(tool: ToolEntry, params: CallToolRequestParams, ctx: Context): MaybePromise<Result> {
+export function callTool(
+  tool: ToolEntry | PassedTool,
+  params: CallToolRequestParams,
+  ctx: Context,
+): MaybePromise<Result> {
+  if ('answer' in tool) return tool.answer(params, ctx);
+  const { wrappers, diverters } = tool;
+  const ofFronts = linkOf<Round>(ctx).inherited?.wrappersOf?.(tool.definition);
+  const hasOthers = ofFronts?.length || diverters.length;
   return invokeTool(
     tool,
     params,
     ctx,
-    tool.diverters.length > 0 ? [...tool.wrappers, ...tool.diverters] : tool.wrappers,
+    hasOthers ? [...(ofFronts ?? []), ...wrappers, ...diverters] : wrappers,
   );
 }
 

@@ -62,7 +62,7 @@ export class StateSealer {
     return [FORMAT, id, toBase64(iv), toBase64(new Uint8Array(sealed))].join('.');
   }
 
-  async open(state: string, binding: string): Promise<FlowState> {
+  async open(state: string, binding: string, ttlMs = this.#ttlMs): Promise<FlowState> {
     const [format, id, iv = '', sealed = '', ...rest] = state.split('.', 5);
     if (format !== FORMAT || rest.length > 0)
       throw new InvalidParamsError('This server did not issue the requestState.');
@@ -84,7 +84,7 @@ export class StateSealer {
       sealedAt: number;
       flow: FlowState;
     };
-    if (Date.now() > sealedAt + this.#ttlMs) {
+    if (Date.now() > sealedAt + ttlMs) {
       throw new InvalidParamsError('The requestState has expired (stateTtlMs). Start the request again.');
     }
     return flow;

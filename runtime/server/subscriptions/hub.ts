@@ -57,6 +57,8 @@ class Listener {
 
 /** Takes notifications to the listeners of their topic, in this process and over the bus. */
 export class Hub {
+  /** Counts the changes to the lists. */
+  changes = 0;
   readonly #config: ServerConfig;
   readonly #bus: Bus | undefined;
   /** By topic: its listeners, each with the grant that it listens under. */
@@ -115,6 +117,7 @@ export class Hub {
 
   /** Changes that are made together cause one notification. */
   listChanged(kind: ListKind): void {
+    this.changes++;
     if (this.#changedLists.has(kind)) return;
     this.#changedLists.add(kind);
     queueMicrotask(() => {

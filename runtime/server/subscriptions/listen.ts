@@ -32,13 +32,21 @@ function checkSize(filter: SubscriptionFilter, maxTopics: number): void {
 }
 
 /** A list's topic is the method of its notification. */
-function listGrants(filter: SubscriptionFilter, declared: ServerCapabilities): ListenGrant[] {
+function listGrants(filter: SubscriptionFilter, mayChange: (kind: ListKind) => unknown): ListenGrant[] {
   return Object.entries(LIST_CHANGED)
-    .filter(([kind, notification]) => filter[notification.filter] && declared[kind as ListKind]?.listChanged)
+    .filter(([kind, notification]) => filter[notification.filter] && mayChange(kind as ListKind))
     .map(([, notification]) => ({
       accepted: { [notification.filter]: true },
       topics: [notification.method],
     }));
+}
+
+/** Returns the filter that all of the grants honour together. */
+function acceptedBy(grants: readonly ListenGrant[]): SubscriptionFilter {
+  const all: SubscriptionFilter = {};
+  for (const [member, value] of grants.flatMap(({ accepted }) => Object.entries(accepted)))
+    all[member] = Array.isArray(all[member]) ? all[member].concat(value) : value;
+  return all;
 }
 
 /** @see https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions */
@@ -47,6 +55,11 @@ export function listenRoute(
   declared: ServerCapabilities,
   grantUpdates: (uris: string[], ctx: Context) => Promise<ListenGrant>,
   extensionGrants: (filter: SubscriptionFilter, ctx: Context) => Promise<ListenGrant[]>,
+  mountGrant: (
+    filter: SubscriptionFilter,
+    updates: ListenGrant | undefined,
+    ctx: Context,
+  ) => Promise<ListenGrant>,
 ): Route<SubscriptionsListenRequestParams> {
   return {
     descriptor: SubscriptionsListenRequest,
@@ -54,16 +67,17 @@ export function listenRoute(
       const request = linkOf<RequestState>(ctx);
       checkSize(filter, request.config.limits.maxListenTopics);
       await hub.ready();
-      const grants = listGrants(filter, declared);
+      // A front has promised its own listener every list, also one that this server has yet to begin.
+      const grants = listGrants(filter, (kind) => declared[kind]?.listChanged || request.inherited);
       const uris = [...new Set(filter.resourceSubscriptions)];
-      if (uris.length > 0 && declared.resources?.subscribe) grants.push(await grantUpdates(uris, ctx));
+      const updates =
+        uris.length > 0 && declared.resources?.subscribe ? await grantUpdates(uris, ctx) : undefined;
+      if (updates) grants.push(updates);
       grants.push(...(await extensionGrants(filter, ctx)));
+      const mounted = await mountGrant(filter, updates, ctx);
+      if (grants.length > 0 || Object.keys(mounted.accepted).length > 0) grants.push(mounted);
 
-      const notifications = Object.assign(
-        {},
-        ...grants.map(({ accepted }) => accepted),
-      ) as SubscriptionFilter;
-      void ctx.notify(new SubscriptionsAcknowledgedNotification({ notifications }));
+      void ctx.notify(new SubscriptionsAcknowledgedNotification({ notifications: acceptedBy(grants) }));
       if (grants.length > 0) await hub.listen(grants, request);
       return new SubscriptionsListenResult({ _meta: { [MetaKey.subscriptionId]: ctx.requestId } });
     },

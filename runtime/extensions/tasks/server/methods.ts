@@ -1,14 +1,17 @@
 import {
   CancelTaskRequest,
   CancelTaskResult,
+  CreateTaskResult,
   GetTaskRequest,
   GetTaskResult,
+  TaskStatusNotification,
   UpdateTaskRequest,
   UpdateTaskResult,
+  type TaskSubscriptionNotifications,
   type UpdateTaskRequestParams,
 } from '../../../../generated/extensions/tasks/index.js';
 import { InvalidParamsError, type RequestDescriptor } from '../../../index.js';
-import { isVisible, requireScopes, type Context } from '../../../server/extension.js';
+import { isVisible, requireScopes, type Context, type FollowUps } from '../../../server/extension.js';
 import { isObject } from '../../../util/json.js';
 import { requireTasks } from './creation.js';
 import type { TaskRecord } from './record.js';
@@ -30,6 +33,18 @@ const LENIENT_UPDATE: RequestDescriptor<UpdateTaskRequestParams, UpdateTaskResul
   },
 };
 
+/** How a task is followed up, for a server that passes one through a mount. */
+export const taskFollowUps: FollowUps = {
+  resultType: CreateTaskResult.resultType,
+  key: GetTaskRequest.nameParam,
+  requests: [GetTaskRequest, LENIENT_UPDATE, CancelTaskRequest],
+  listen: {
+    filter: 'taskIds' satisfies keyof TaskSubscriptionNotifications,
+    method: TaskStatusNotification.method,
+  },
+  notFound: 'The task was not found. It may have expired.',
+};
+
 /** Returns nothing for another caller's task, or one whose tool is now hidden from them, just as for an unknown id. */
 export async function readOwnTask(
   records: TaskRecords,
@@ -47,7 +62,7 @@ export function addTaskMethods(records: TaskRecords, worker: TaskWorker): void {
   async function authorise(taskId: string, ctx: Context): Promise<TaskRecord> {
     requireTasks(ctx);
     const record = await readOwnTask(records, taskId, ctx);
-    if (!record) throw new InvalidParamsError('The task was not found. It may have expired.');
+    if (!record) throw new InvalidParamsError(taskFollowUps.notFound);
     // Scopes are checked only now, since a refusal over scopes tells that the task exists.
     requireScopes(ctx, record.scopes);
     return record;

@@ -1,0 +1,110 @@
+// A page of the mounted servers' part of a list holds the next page of each. They are read together, so a slow one
+// costs its time only once, and a host that reads only the first page still sees something of every server.
+import { InvalidParamsError, type PaginatedRequestParams, type Result } from '../../../generated/index.js';
+import { RefusalCode } from '../../protocol/errors.js';
+import { isObject } from '../../util/json.js';
+import type { Context } from '../context.js';
+import { isVisible, mayUse } from '../features/access.js';
+import { unknownCursor } from '../features/catalog.js';
+import type { ServerConfig } from '../options.js';
+import type { Target } from './claims.js';
+import { isUnsupported, itemsOf, keyOf, LISTS, MAX_PAGES, type Item, type Kind } from './listings.js';
+import type { Mount } from './mount.js';
+import { clashOf } from './router.js';
+import { failureOf } from './upstream.js';
+
+/** What a list needs of the front. */
+export interface ListFront extends Pick<ServerConfig, 'cache' | 'report'> {
+  readonly mounts: readonly Mount[];
+  /** Whether the front has a feature of this name itself. */
+  isOwn(target: Target, ctx: Context): Promise<boolean>;
+}
+
+/** How many pages have gone out, and the cursor of each mount that has more. */
+type Position = [pages: number, cursors: Record<string, string>];
+
+function readCursor(cursor: string): Position {
+  try {
+    const [pages, cursors] = JSON.parse(cursor) as Position;
+    if (pages > 0 && isObject(cursors) && Object.values(cursors).every((each) => typeof each === 'string'))
+      return [pages, cursors];
+  } catch {
+    // Whatever is wrong with it, the caller is told the same.
+  }
+  throw unknownCursor();
+}
+
+/** Logs why a source is left out, unless it only has nothing for this caller. */
+export function leaveOut(mount: Mount, error: unknown, { report }: Pick<ServerConfig, 'report'>): undefined {
+  const isRefused = mount.inside && (error as { code?: unknown } | undefined)?.code === RefusalCode.Forbidden;
+  if (!isUnsupported(error) && !isRefused) report(failureOf(mount, error));
+  return undefined;
+}
+
+/** Returns the items under their names at the front. A name that two offer is left out, and the clash is logged. */
+async function withoutClashes(
+  kind: Kind,
+  offers: [Mount, Item][],
+  front: ListFront,
+  ctx: Context,
+): Promise<Item[]> {
+  const byName = new Map<string, { item: Item; owners: Set<{ label: string }> }>();
+  for (const [mount, given] of offers) {
+    const item = LISTS[kind].key === 'name' ? { ...given, name: mount.prefix + String(given.name) } : given;
+    const name = keyOf(kind, item);
+    byName.set(name, { item, owners: (byName.get(name)?.owners ?? new Set()).add(mount) });
+  }
+  const items: Item[] = [];
+  for (const [name, { item, owners }] of byName) {
+    if (await front.isOwn({ kind, name }, ctx)) owners.add({ label: 'server itself' });
+    if (owners.size > 1) front.report(clashOf({ kind, name }, [...owners]));
+    else items.push(item);
+  }
+  return items;
+}
+
+export async function mountedPage(
+  kind: Kind,
+  { cursor, _meta }: PaginatedRequestParams,
+  front: ListFront,
+  ctx: Context,
+): Promise<Result> {
+  const { descriptor, key } = LISTS[kind];
+  const [pages, given] = cursor === undefined ? [0] : readCursor(cursor);
+  const cursors = given && new Map(Object.entries(given));
+  // The list of resources is the source's data, where the other lists only describe it.
+  const isShown = kind === 'resource' ? mayUse : isVisible;
+  const mounts = front.mounts.filter((mount) => (cursors?.has(mount.id) ?? true) && isShown(mount, ctx));
+  const read = mounts.map((mount) =>
+    mount
+      .inTime(descriptor.method, ctx, (upstream) => {
+        // The caller is about to learn of any change, and its calls must find what it has seen.
+        if (!upstream.link.knowsCaller) upstream.listings.forget();
+        return upstream.read(descriptor, { _meta, cursor: cursors?.get(mount.id) }, ctx);
+      })
+      .catch((error: unknown) => {
+        if (cursors && error instanceof InvalidParamsError) throw unknownCursor();
+        return isUnsupported(error) ? { [descriptor.items as string]: [] } : leaveOut(mount, error, front);
+      }),
+  );
+
+  const offers: [Mount, Item][] = [];
+  const next = new Map<string, unknown>();
+  let { ttlMs } = front.cache;
+  for (const [at, page] of (await Promise.all(read)).entries()) {
+    const mount = mounts[at] as Mount;
+    ttlMs = Math.min(ttlMs ?? 0, page ? Number(page.ttlMs ?? Infinity) : 0);
+    if (!page) continue;
+    for (const item of itemsOf(kind, page))
+      if (mount.shows(kind, item[key] as string)) offers.push([mount, item]);
+    if (page.nextCursor === undefined) continue;
+    if (page.nextCursor !== cursors?.get(mount.id) && pages + 1 < MAX_PAGES)
+      next.set(mount.id, page.nextCursor);
+    else leaveOut(mount, `Its list repeats a cursor, or has more than ${MAX_PAGES} pages.`, front);
+  }
+  return {
+    [descriptor.items as string]: await withoutClashes(kind, offers, front, ctx),
+    nextCursor: next.size > 0 ? JSON.stringify([pages + 1, Object.fromEntries(next)]) : undefined,
+    ttlMs,
+  };
+}
