@@ -224,7 +224,10 @@ for (const [kind, sourceOf] of Object.entries(SOURCES)) {
         inner.tool({ name: 'export', task: 'required' }, async (_, ctx) => {
           return (await ctx.ask('sure', { message: 'Sure?', schema: Sure })).action;
         });
-        inner.tool({ name: 'endless', task: 'optional' }, (_, ctx) => (started.open(), aborted(ctx.signal).then(stopped.open)));
+        inner.tool(
+          { name: 'endless', task: 'optional' },
+          (_, ctx) => (started.open(), aborted(ctx.signal).then(stopped.open)),
+        );
         const options = { extensions: [tasks()], onElicit: accept, auth: user('ann') };
         const { front, client } = await mounted(t, inner, {
           ...options,

@@ -31,7 +31,7 @@ export class Continuations {
   async unseal(request: RequestState, requestState: string): Promise<void> {
     const earlier = request.inherited
       ? (JSON.parse(requestState) as FlowState)
-      : await this.#sealer.open(requestState, bindingOf(request));
+      : await this.#sealer.open<FlowState>(requestState, bindingOf(request));
     const found = earlier.waitingKey === undefined ? earlier : this.waitingRoom.find(earlier.waitingKey);
     request.earlier = found instanceof RequestState ? earlier : found;
     request.waitingKey = request.earlier.waitingKey;

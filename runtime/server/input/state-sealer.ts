@@ -1,6 +1,5 @@
 import { InvalidParamsError } from '../../../generated/index.js';
 import { fromBase64, fromUtf8, toBase64, toUtf8 } from '../../util/bytes.js';
-import type { FlowState } from './flow.js';
 
 const MIN_SECRET_BYTES = 32;
 const FORMAT = 'v1';
@@ -54,7 +53,7 @@ export class StateSealer {
       throw new TypeError(`stateKeys must be a list of secrets, each of ${MIN_SECRET_BYTES} bytes or more.`);
   }
 
-  async seal(flow: FlowState, binding: string): Promise<string> {
+  async seal(flow: object, binding: string): Promise<string> {
     const [{ id, cipherKey }] = (await this.#deriveKeys()) as [Key];
     const iv = crypto.getRandomValues(new Uint8Array(12));
     const plain = toUtf8(JSON.stringify({ sealedAt: Date.now(), flow }));
@@ -62,7 +61,7 @@ export class StateSealer {
     return [FORMAT, id, toBase64(iv), toBase64(new Uint8Array(sealed))].join('.');
   }
 
-  async open(state: string, binding: string, ttlMs = this.#ttlMs): Promise<FlowState> {
+  async open<Flow>(state: string, binding: string, ttlMs = this.#ttlMs): Promise<Flow> {
     const [format, id, iv = '', sealed = '', ...rest] = state.split('.', 5);
     if (format !== FORMAT || rest.length > 0)
       throw new InvalidParamsError('This server did not issue the requestState.');
@@ -82,7 +81,7 @@ export class StateSealer {
     }
     const { sealedAt, flow } = JSON.parse(fromUtf8(new Uint8Array(plain))) as {
       sealedAt: number;
-      flow: FlowState;
+      flow: Flow;
     };
     if (Date.now() > sealedAt + ttlMs) {
       throw new InvalidParamsError('The requestState has expired (stateTtlMs). Start the request again.');

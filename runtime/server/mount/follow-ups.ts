@@ -108,7 +108,7 @@ export class FollowUpRelay {
     if (binding)
       id = (
         await sealerOf(ctx)
-          .open(id, binding, Infinity)
+          .open<{ id: string }>(id, binding, Infinity)
           .catch(() => undefined)
       )?.id;
     if (id === undefined) return undefined;
