@@ -42,7 +42,10 @@ function partOf(block: ContentBlock): Part {
     const { name, uri, description } = block;
     return textPart(`[Link to ${name}: ${uri}]${description ? ` ${description}` : ''}`);
   }
-  if (block.type !== 'resource') return bytesPart(block.data, block.mimeType);
+  if (block.type === 'image' || block.type === 'audio') return bytesPart(block.data, block.mimeType);
+  // An SDK from a newer schema may have more kinds of block.
+  const kind: string = block.type;
+  if (block.type !== 'resource') return textPart(`[Content (${kind}) cannot be shown.]`);
   const { resource } = block;
   return 'text' in resource
     ? textPart(`[${resource.uri}]\n${resource.text}`)

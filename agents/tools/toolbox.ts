@@ -1,6 +1,6 @@
 import type { CallOptions, Client } from '../../runtime/client/index.js';
 import { toolsFor } from '../../runtime/extensions/apps/index.js';
-import { LocalError, ProtocolError, type CallToolResult, type Tool } from '../../runtime/index.js';
+import { COMPLETE, LocalError, ProtocolError, type CallToolResult, type Tool } from '../../runtime/index.js';
 import { isObject } from '../../runtime/util/json.js';
 import { findNonFinite, LOST, LOST_ADVICE, reparseLostNumbers } from '../../runtime/util/numbers.js';
 import { messageOf, quote } from '../../runtime/util/text.js';
@@ -31,7 +31,7 @@ export type ModelCall = { readonly name: string } & ({ readonly input: unknown }
 const MAX_NAME_LENGTH = 64;
 
 function failure(text: string): CallToolResult {
-  return { resultType: 'complete', content: [{ type: 'text', text }], isError: true };
+  return { resultType: COMPLETE, content: [{ type: 'text', text }], isError: true };
 }
 
 function logError(error: unknown, { name }: Tool): void {
