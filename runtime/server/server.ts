@@ -95,6 +95,7 @@ export class Server {
     const inside: Inside = (this[INSIDE] = {
       config,
       dispatcher,
+      registry,
       changes: () => hub.changes,
       extensions: () => [...extensions.all, ...mounts.relay.extensions],
       mounted: () => mounts.insides,
@@ -103,7 +104,6 @@ export class Server {
     });
     const mounts: Mounts = (this.#mounts = new Mounts({
       config,
-      registry,
       source,
       inside,
       addRoute: (route) => dispatcher.addRoute(route),

@@ -29,6 +29,7 @@ export class Registry implements Provider {
   readonly tools: Catalog<ToolEntry & Listed>;
   readonly prompts: Catalog<RegisteredPrompt>;
   readonly resources: Resources;
+  readonly byKind: Readonly<Record<'tool' | 'prompt' | 'resource' | 'template', Catalog<Listed>>>;
   readonly #catalogs: ReadonlyMap<string, Catalog<Listed>>;
   /** The completers that were added apart from their prompt or template. */
   readonly #completers = new Map<string, Completer>();
@@ -44,7 +45,9 @@ export class Registry implements Provider {
     this.tools = new Catalog(ListToolsRequest, config);
     this.prompts = new Catalog(ListPromptsRequest, config);
     this.resources = new Resources(config);
-    const catalogs = [this.tools, this.prompts, this.resources.fixed, this.resources.templates];
+    const { fixed: resource, templates: template } = this.resources;
+    this.byKind = { tool: this.tools, prompt: this.prompts, resource, template };
+    const catalogs = Object.values(this.byKind);
     this.#catalogs = new Map(catalogs.map((catalog) => [catalog.descriptor.method, catalog]));
   }
 
@@ -62,13 +65,10 @@ export class Registry implements Provider {
   }
 
   /** Whether a feature of this name or URI is registered, whoever may use it. */
-  has(kind: 'tool' | 'prompt' | 'resource' | 'template', name: string): boolean {
-    const { fixed, templates } = this.resources;
-    if (kind !== 'resource')
-      return { tool: this.tools, prompt: this.prompts, template: templates }[kind].get(name) !== undefined;
+  has(kind: keyof Registry['byKind'], name: string): boolean {
+    if (this.byKind[kind].get(kind === 'resource' ? plainSpelling(name) : name)) return true;
     return (
-      fixed.get(plainSpelling(name)) !== undefined ||
-      templates.entries().some(({ match }) => match(name)?.variables)
+      kind === 'resource' && this.resources.templates.entries().some(({ match }) => match(name)?.variables)
     );
   }
 

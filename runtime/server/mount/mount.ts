@@ -5,7 +5,7 @@ import { withTimeout } from '../../util/waits.js';
 import type { Context } from '../context.js';
 import { checkScopeNames, type Access } from '../features/access.js';
 import { ClientLink } from './client-link.js';
-import type { Kind } from './listings.js';
+import type { Item, Kind } from './listings.js';
 import type { MountableClient, MountOptions, SourceOf } from './options.js';
 import { INSIDE, ServerLink, type Inside } from './server-link.js';
 import { Upstream, type UpstreamOwner } from './upstream.js';
@@ -48,6 +48,7 @@ export class Mount implements Access, UpstreamOwner {
   readonly #removed = new AbortController();
 
   constructor(source: MountSource, options: MountOptions, position: number, owner: MountOwner) {
+    if (typeof options !== 'object') throw new TypeError('Write server.mount(source, { prefix }).');
     const { prefix } = options;
     // Ignoring a misspelled rule would leave the source open to everyone.
     const unknown = Object.keys(options).find((option) => !(OPTIONS as string[]).includes(option));
@@ -85,6 +86,11 @@ export class Mount implements Access, UpstreamOwner {
 
   shows(kind: Kind, name: string): boolean {
     return this.filter === undefined || this.filter({ kind, name }) === true;
+  }
+
+  /** Returns an item of the source's list as the front lists it. */
+  renamed(kind: Kind, item: Item): Item {
+    return kind === 'tool' || kind === 'prompt' ? { ...item, name: this.prefix + String(item.name) } : item;
   }
 
   /** Returns this caller's source, if they have one. */

@@ -3,7 +3,7 @@ import {
   CompleteRequest,
   DiscoverRequest,
   GetPromptRequest,
-  InvalidRequestError,
+  InternalError,
   ReadResourceRequest,
   type DiscoverResult,
   type PaginatedRequestParams,
@@ -15,8 +15,8 @@ import { andThen, type MaybePromise } from '../../util/promises.js';
 import { onAbort } from '../../util/waits.js';
 import { linkOf, type Context } from '../context.js';
 import { isVisible } from '../features/access.js';
+import type { Catalog } from '../features/catalog.js';
 import type { Finders, ListDescriptor, Provider } from '../features/provider.js';
-import type { Registry } from '../features/registry.js';
 import type { Source } from '../features/source.js';
 import type { ServerConfig } from '../options.js';
 import type { Round } from '../round.js';
@@ -27,11 +27,11 @@ import * as entries from './entries.js';
 import { FollowUpRelay, type FollowUpFront } from './follow-ups.js';
 import { TRAIL_KEY } from './link.js';
 import { MountListener } from './listener.js';
-import { LISTS, type Kind } from './listings.js';
+import { keyOf, LISTS, type Item, type Kind } from './listings.js';
 import { Mount, type MountOwner, type MountSource } from './mount.js';
 import type { MountOptions } from './options.js';
 import { leaveOut, mountedPage } from './pages.js';
-import { Router, type Candidate } from './router.js';
+import { clashOf, Router, THE_FRONT, type Candidate } from './router.js';
 import type { Inside } from './server-link.js';
 
 /** What the mounts need of the server that they are on. */
@@ -41,7 +41,6 @@ export interface Front
     Pick<MountOwner, 'hasExtension' | 'listsChanged'>,
     Pick<entries.ToolFront, 'wrappersOf'> {
   readonly config: ServerConfig;
-  readonly registry: Registry;
   readonly source: Source;
   readonly inside: Inside;
 }
@@ -115,7 +114,7 @@ export class Mounts implements Provider {
     });
     if (this.#all.some(({ id }) => id === mount.id)) throw new TypeError('Another mount has its prefix.');
     if (mount.inside && reaches(mount.inside, inside)) throw new TypeError('A server cannot mount itself.');
-    if (isServing) mount.start();
+    if (isServing) this.#start(mount);
     this.#added++;
     this.#all.push(mount);
     this.adopt([...inside.extensions(), ...(mount.fixed?.link.extensions ?? [])]);
@@ -137,11 +136,11 @@ export class Mounts implements Provider {
   }
 
   list(descriptor: ListDescriptor, params: PaginatedRequestParams, ctx: Context): Promise<Result> {
-    const { config, registry } = this.#front;
+    const { config, inside } = this.#front;
     this.#trailOf(ctx);
     const kind = (Object.keys(LISTS) as Kind[]).find((each) => LISTS[each].descriptor === descriptor) as Kind;
     const isOwn = async (target: Target): Promise<boolean> =>
-      registry.has(target.kind, target.name) || this.#router.isOwn(target, ctx);
+      inside.registry.has(target.kind, target.name) || this.#router.isOwn(target, ctx);
     return mountedPage(kind, params, { ...config, mounts: this.#all, isOwn }, ctx);
   }
 
@@ -193,11 +192,26 @@ export class Mounts implements Provider {
   }
 
   start(): void {
-    for (const mount of this.#all) mount.start();
+    for (const mount of this.#all) this.#start(mount);
   }
 
   async stop(): Promise<void> {
     await Promise.all(this.#all.map((mount) => mount.stop().catch(this.#front.config.report)));
+  }
+
+  /** What a server in this process has registered is known, so a clash with the front's own stops the start-up. */
+  #start(mount: Mount): void {
+    for (const [kind, catalog] of Object.entries(mount.inside?.registry.byKind ?? {}) as [Kind, Catalog][]) {
+      for (const { listing } of catalog.entries()) {
+        const name = keyOf(kind, mount.renamed(kind, listing as Item));
+        if (
+          this.#front.inside.registry.has(kind, name) &&
+          mount.shows(kind, (listing as Item)[LISTS[kind].key] as string)
+        )
+          throw new TypeError(clashOf({ kind, name }, [mount, THE_FRONT]).message);
+      }
+    }
+    mount.start();
   }
 
   #route(target: Target, { method }: { method: string }, ctx: Context): ReturnType<Router['route']> {
@@ -221,8 +235,6 @@ export class Mounts implements Provider {
     const mark = (this.#mark ??= crypto.randomUUID().slice(0, MARK_LENGTH));
     if (typeof given !== 'string') return mark;
     if (!given.includes(mark) && given.length < MAX_FRONTS * MARK_LENGTH) return given + mark;
-    throw new InvalidRequestError(
-      `This server mounts itself, or its mounts nest more than ${MAX_FRONTS} deep.`,
-    );
+    throw new InternalError(`This server mounts itself, or its mounts nest more than ${MAX_FRONTS} deep.`);
   }
 }

@@ -10,7 +10,7 @@ import type { ServerConfig } from '../options.js';
 import type { Target } from './claims.js';
 import { isUnsupported, itemsOf, keyOf, LISTS, MAX_PAGES, type Item, type Kind } from './listings.js';
 import type { Mount } from './mount.js';
-import { clashOf } from './router.js';
+import { clashOf, THE_FRONT } from './router.js';
 import { failureOf } from './upstream.js';
 
 /** What a list needs of the front. */
@@ -50,13 +50,13 @@ async function withoutClashes(
 ): Promise<Item[]> {
   const byName = new Map<string, { item: Item; owners: Set<{ label: string }> }>();
   for (const [mount, given] of offers) {
-    const item = LISTS[kind].key === 'name' ? { ...given, name: mount.prefix + String(given.name) } : given;
+    const item = mount.renamed(kind, given);
     const name = keyOf(kind, item);
     byName.set(name, { item, owners: (byName.get(name)?.owners ?? new Set()).add(mount) });
   }
   const items: Item[] = [];
   for (const [name, { item, owners }] of byName) {
-    if (await front.isOwn({ kind, name }, ctx)) owners.add({ label: 'server itself' });
+    if (await front.isOwn({ kind, name }, ctx)) owners.add(THE_FRONT);
     if (owners.size > 1) front.report(clashOf({ kind, name }, [...owners]));
     else items.push(item);
   }

@@ -24,6 +24,8 @@ export type Routing = readonly Candidate[];
 
 type Answer = Candidate & { readonly claim: Claim; readonly isDown?: boolean };
 
+export const THE_FRONT = { label: 'server itself' };
+
 export function clashOf({ kind, name }: Target, mounts: readonly { label: string }[]): ProtocolError {
   const owners = mounts.map(({ label }) => `the ${label}`).join(' and ');
   const remedy = kind === 'tool' || kind === 'prompt' ? 'another prefix, or a filter' : 'a filter';

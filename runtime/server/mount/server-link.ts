@@ -4,6 +4,7 @@ import { DONE, type MaybePromise } from '../../util/promises.js';
 import { onAbort } from '../../util/waits.js';
 import { linkOf, type Context } from '../context.js';
 import type { Dispatcher } from '../dispatcher.js';
+import type { Registry } from '../features/registry.js';
 import type { ServerConfig } from '../options.js';
 import { RequestState, type ReplySink } from '../request.js';
 import type { Errand, Link } from './link.js';
@@ -15,6 +16,7 @@ export const INSIDE = /* @__PURE__ */ Symbol.for('mcpwright.inside');
 export interface Inside {
   readonly config: ServerConfig;
   readonly dispatcher: Dispatcher;
+  readonly registry: Registry;
   /** Counts the changes to its lists. */
   changes(): number;
   /** Its extensions, and those that it passes on for its own mounts. */
