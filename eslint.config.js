@@ -24,4 +24,17 @@ export default tseslint.config(
     ],
     rules: { '@typescript-eslint/explicit-module-boundary-types': 'error' },
   },
+  {
+    // Every call runs this code. The comment in runtime/server/plain-context.ts says what such an assignment costs.
+    files: ['runtime/server/*.ts', 'runtime/server/features/*.ts', 'runtime/client/**/*.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'AssignmentExpression[left.type="MemberExpression"] > :function.right',
+          message: 'V8 allocates a function that is assigned straight to a property in the old heap.',
+        },
+      ],
+    },
+  },
 );

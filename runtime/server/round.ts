@@ -67,7 +67,8 @@ export abstract class Round implements FlowRound, WaitingHandler {
   #previous: Round | undefined;
   /** What the handler threw while it was waiting. */
   #heldError: { error: unknown } | undefined;
-  #interrupt: ((outcome: Promise<Result | Pause>) => void) | undefined;
+  /** Settles the promise that `run` or `resume` has returned. */
+  #settle: { succeed(outcome: Result | Pause): void; fail(error: unknown): void } | undefined;
   #flow: InputFlow | undefined;
   #controller: AbortController | undefined;
   #abortReason: string | undefined;
@@ -142,7 +143,7 @@ export abstract class Round implements FlowRound, WaitingHandler {
 
   interrupt(outcome: Promise<Result | Pause>, handlerWaits: boolean): void {
     this.isWaiting = handlerWaits;
-    this.#interrupt?.(outcome);
+    if (this.#settle) void outcome.then(this.#settle.succeed, this.#settle.fail);
   }
 
   /** Makes this a round of the same flow as an earlier one, whose handler is waiting. */
@@ -203,7 +204,7 @@ export abstract class Round implements FlowRound, WaitingHandler {
           fail(error);
         }
       };
-      this.#interrupt = (outcome) => outcome.then(succeed, fail);
+      this.#settle = { succeed, fail };
       // What a waiting handler returns or throws belongs to the next round. Its open questions are over, though.
       handler.result.then(
         (result) => (this.isWaiting ? this.#leaveHandler() : succeed(result)),
