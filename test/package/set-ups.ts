@@ -5,6 +5,7 @@ import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { before, test } from 'node:test';
 import { promisify } from 'node:util';
+import { runInNewContext } from 'node:vm';
 import { build } from 'esbuild';
 import { ROOT, scratch, writeJson } from '../generator/support.js';
 import { findProgram } from '../support/programs.js';
@@ -75,6 +76,19 @@ export function testSetUps(project, entries) {
     test(`it serves and calls from an esbuild bundle in ${format}`, async () =>
       assertTours(folder, process.execPath, await bundle('main.ts', format)));
   }
+
+  test("a page's bundle of the Skills client holds no server, and loads without Node", async () => {
+    const contents = `import { listSkills } from 'mcpwright/skills'; globalThis.loaded = listSkills;`;
+    const { outputFiles } = await build({
+      stdin: { contents, resolveDir: folder },
+      bundle: true,
+      write: false,
+    });
+    assert.doesNotMatch(outputFiles[0].text, /maxListenStreams|getBuiltinModule/);
+    const page = { TextEncoder, TextDecoder };
+    runInNewContext(outputFiles[0].text, page);
+    assert.equal(typeof page.loaded, 'function');
+  });
 
   test('Redis and tracing work in an esbuild bundle in esm', { skip: redisSkip }, async (t) => {
     const redis = await startRedis();
