@@ -102,6 +102,8 @@ export interface ServerConfig {
   readonly sealer: StateSealer;
   /** Unset until an option, the platform or an extension decides. */
   replay: boolean | undefined;
+  /** A mounted server that has none takes its front's. */
+  onError: ServerSettings['onError'];
   /** Logs an error that no peer may see, and returns the reference to it. */
   readonly report: (error: unknown) => string;
 }
@@ -117,9 +119,8 @@ function logError(error: unknown, reference: string): void {
 export const DROPS_LEFTOVER_WORK = globalThis.navigator?.userAgent === 'Cloudflare-Workers';
 
 export function readConfig(settings: ServerSettings): ServerConfig {
-  const { onError = logError } = settings;
   const limits = readLimits(DEFAULT_LIMITS, settings);
-  return {
+  const config: ServerConfig = {
     info: identityOf(settings),
     limits,
     sealer: new StateSealer(settings.stateKeys, limits.stateTtlMs),
@@ -127,13 +128,15 @@ export function readConfig(settings: ServerSettings): ServerConfig {
     validator: settings.validator ?? defaultValidator(),
     repairArguments: settings.repairArguments ?? true,
     replay: settings.replay ?? (settings.stateKeys !== undefined || DROPS_LEFTOVER_WORK || undefined),
+    onError: settings.onError,
     report(error) {
       const reference = crypto.randomUUID().slice(0, 8);
       runDetached(
-        () => onError(error, reference),
+        () => (config.onError ?? logError)(error, reference),
         (failure) => logError(new AggregateError([error, failure], 'onError threw.'), reference),
       );
       return reference;
     },
   };
+  return config;
 }

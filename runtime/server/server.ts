@@ -96,6 +96,7 @@ export class Server {
       config,
       dispatcher,
       registry,
+      hasMiddleware: false,
       changes: () => hub.changes,
       extensions: () => [...extensions.all, ...mounts.relay.extensions],
       mounted: () => mounts.insides,
@@ -110,7 +111,7 @@ export class Server {
       advertise: ({ id, settings }) => this.hasExtension(id) || this.addExtension(id, settings),
       hasExtension: (id) => this.hasExtension(id),
       listsChanged: () => this.#listsChanged(),
-      wrappersOf: (definition) => extensions.wrappersOf(definition),
+      extensions,
     }));
     const providers = [registry, mounts, source] as const;
     this.#routes = featureRoutes(providers, config);
@@ -284,6 +285,7 @@ export class Server {
   use(middleware: ServerMiddleware): void {
     if (middleware.aroundRun) this.#aroundRuns.push(middleware.aroundRun);
     this.#dispatcher.use(middleware);
+    this[INSIDE].hasMiddleware = true;
   }
 
   /** Advertises an extension under `capabilities.extensions`, or replaces its settings. `extend` also installs one. */

@@ -17,19 +17,19 @@ import type { MaybePromise } from '../../util/promises.js';
 import type { ArgumentsConfig } from '../../validation/repair.js';
 import { linkOf, type Context } from '../context.js';
 import { resourceNotFound, unknownFeature } from '../failures.js';
-import { mayUse } from '../features/access.js';
+import { accessOfAll, mayUse } from '../features/access.js';
 import type { Answerer, PassedTool, ToolEntry, ToolWrapper } from '../features/provider.js';
 import { invokeTool, listedTool } from '../features/tools.js';
 import type { ToolOptions } from '../features/types.js';
-import type { Inherited, Round } from '../round.js';
+import type { Extensions } from '../hooks.js';
+import type { Round } from '../round.js';
 import type { Target } from './claims.js';
 import { isUnsupported, type Item } from './listings.js';
 import { clashOf, type Candidate, type Routing } from './router.js';
 
 /** What a mounted tool needs of the front. */
 export interface ToolFront extends ArgumentsConfig {
-  /** Returns what the front's extensions put around a tool. */
-  wrappersOf(definition: ToolOptions): ToolWrapper[];
+  readonly extensions: Pick<Extensions<unknown>, 'wrappersOf'> & { readonly all: readonly unknown[] };
 }
 
 /** Returns the entry for the one candidate, or one that names the clash between several. */
@@ -110,16 +110,16 @@ export function unlistedResource(target: Target, routing: Routing): Answerer<Rea
 }
 
 /** Returns the wrappers of this front, inside those of the fronts that it is mounted on. */
-function wrappersFor(front: ToolFront, name: string, ctx: Context): NonNullable<Inherited['wrappersOf']> {
-  return (definition) => {
-    const renamed = { ...definition, name };
-    const own = front.wrappersOf(renamed).map(
-      (wrapper): ToolWrapper =>
-        (call) =>
-          wrapper({ ...call, params: { ...call.params, name } }),
-    );
-    return [...(linkOf<Round>(ctx).inherited?.wrappersOf?.(renamed) ?? []), ...own];
-  };
+function wrappersAround(tool: ToolOptions, name: string, front: ToolFront, ctx: Context): ToolWrapper[] {
+  const ofFronts = linkOf<Round>(ctx).inherited?.wrappersOf;
+  if (!ofFronts && front.extensions.all.length === 0) return [];
+  const renamed = { ...tool, name };
+  const own = front.extensions.wrappersOf(renamed).map(
+    (wrapper): ToolWrapper =>
+      (call) =>
+        wrapper({ ...call, params: { ...call.params, name } }),
+  );
+  return [...(ofFronts?.(renamed) ?? []), ...own];
 }
 
 const listedTools = new WeakMap<Item, ToolEntry>();
@@ -130,12 +130,24 @@ function toolOfServer({ mount, upstream, name }: Candidate, front: ToolFront): P
     scopes: mount.scopes,
     headerParams: [],
     answer(params, ctx) {
-      const wrappersOf = wrappersFor(front, params.name, ctx);
+      const wrappersOf = (tool: ToolOptions): ToolWrapper[] => wrappersAround(tool, params.name, front, ctx);
       try {
         return upstream.forward(CallToolRequest, { ...params, name }, ctx, wrappersOf);
       } catch (error) {
         throw isUnsupported(error) ? unknownFeature('tool', params.name) : error;
       }
+    },
+  };
+}
+
+function plainTool({ mount, name }: Candidate, tool: ToolEntry, front: ToolFront): PassedTool {
+  return {
+    scopes: mount.scopes && tool.scopes ? accessOfAll([mount, tool]).scopes : (mount.scopes ?? tool.scopes),
+    headerParams: tool.headerParams,
+    answer(params, ctx) {
+      const around = wrappersAround(tool.definition, params.name, front, ctx);
+      const wrappers = around.length > 0 ? [...around, ...tool.wrappers] : tool.wrappers;
+      return invokeTool(tool, { ...params, name }, ctx, wrappers);
     },
   };
 }
@@ -151,7 +163,7 @@ function toolOfClient({ mount, upstream, name, listed = { name } }: Candidate, f
     headerParams: tool.headerParams,
     answer(params, ctx) {
       const args = params.arguments ?? {};
-      const wrappers = wrappersFor(front, params.name, ctx)(tool.definition);
+      const wrappers = wrappersAround(tool.definition, params.name, front, ctx);
       const isRepairable = linkOf<Round>(ctx).outermostWithMiddleware && tool.repair(args) !== args;
       if (wrappers.length === 0 && !isRepairable && !findNonFinite(args)) return send(params, ctx);
       return invokeTool(
@@ -169,5 +181,8 @@ function toolOfClient({ mount, upstream, name, listed = { name } }: Candidate, f
 }
 
 export function mountedTool(candidate: Candidate, front: ToolFront): PassedTool {
-  return (candidate.upstream.link.knowsCaller ? toolOfServer : toolOfClient)(candidate, front);
+  const { link } = candidate.upstream;
+  if (!link.knowsCaller) return toolOfClient(candidate, front);
+  const tool = link.plainTool?.(candidate.name);
+  return tool ? plainTool(candidate, tool, front) : toolOfServer(candidate, front);
 }

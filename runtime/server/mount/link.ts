@@ -2,6 +2,7 @@ import type { JSONRPCNotification, RequestDescriptor, Result } from '../../../ge
 import type { ExtensionIdentity } from '../../protocol/extension.js';
 import type { MaybePromise } from '../../util/promises.js';
 import type { Context } from '../context.js';
+import type { ToolEntry } from '../features/provider.js';
 import type { Inherited } from '../round.js';
 
 /** A request that a front makes of a mounted server, on behalf of the caller of `ctx`. */
@@ -30,6 +31,11 @@ export interface Link {
   /** Returns what the server's answers may depend on, of this caller. */
   viewOf(ctx: Context): string;
   send(errand: Errand): MaybePromise<Result>;
+  /**
+   * Returns a registered tool that would run in the front's request just as in one of its own server's. Making that
+   * second request would add a third to the cost of a call.
+   */
+  plainTool?(name: string): ToolEntry | undefined;
   /** Starts the server's extensions, and keeps them running until `close`. */
   open?(): void;
   close?(): Promise<void>;

@@ -4,6 +4,7 @@ import { andThen, ignore, type MaybePromise } from '../../util/promises.js';
 import { withTimeout } from '../../util/waits.js';
 import type { Context } from '../context.js';
 import { checkScopeNames, type Access } from '../features/access.js';
+import type { ServerConfig } from '../options.js';
 import { ClientLink } from './client-link.js';
 import type { Item, Kind } from './listings.js';
 import type { MountableClient, MountOptions, SourceOf } from './options.js';
@@ -15,6 +16,7 @@ type Chosen = Exclude<MountSource, (ctx: Context) => unknown>;
 
 /** What a mount needs of the server that it is on. */
 export interface MountOwner extends Pick<UpstreamOwner, 'trailOf' | 'passOn'> {
+  readonly config: ServerConfig;
   hasExtension(id: string): boolean;
   /** Called when a source has answered after its list went out without it. */
   listsChanged(): void;
@@ -158,7 +160,7 @@ export class Mount implements Access, UpstreamOwner {
 
   #upstreamOf(source: Chosen): Upstream {
     if (INSIDE in Object(source))
-      return new Upstream(new ServerLink((source as { [INSIDE]: Inside })[INSIDE]), this);
+      return new Upstream(new ServerLink((source as { [INSIDE]: Inside })[INSIDE], this.#owner.config), this);
     if (typeof (source as MountableClient | undefined)?.hasExtension !== 'function')
       throw new TypeError('Its source must be a Server, a Client, or a function that returns one.');
     return new Upstream(

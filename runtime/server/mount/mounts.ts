@@ -18,7 +18,6 @@ import { isVisible } from '../features/access.js';
 import type { Catalog } from '../features/catalog.js';
 import type { Finders, ListDescriptor, Provider } from '../features/provider.js';
 import type { Source } from '../features/source.js';
-import type { ServerConfig } from '../options.js';
 import type { Round } from '../round.js';
 import type { ListenGrant } from '../subscriptions/hub.js';
 import type { Target } from './claims.js';
@@ -38,9 +37,8 @@ import type { Inside } from './server-link.js';
 export interface Front
   extends
     Omit<FollowUpFront, 'mounts'>,
-    Pick<MountOwner, 'hasExtension' | 'listsChanged'>,
-    Pick<entries.ToolFront, 'wrappersOf'> {
-  readonly config: ServerConfig;
+    Pick<MountOwner, 'config' | 'hasExtension' | 'listsChanged'>,
+    Pick<entries.ToolFront, 'extensions'> {
   readonly source: Source;
   readonly inside: Inside;
 }
@@ -88,9 +86,9 @@ export class Mounts implements Provider {
   };
 
   constructor(front: Front) {
-    const { config, source, inside, wrappersOf } = front;
+    const { config, source, inside, extensions } = front;
     this.#front = front;
-    this.#toolFront = { ...config, wrappersOf };
+    this.#toolFront = { ...config, extensions };
     this.#router = new Router(this.#all, source, config.limits.maxUriLength, inside.changes);
     this.relay = new FollowUpRelay({ ...front, mounts: this.#all });
   }

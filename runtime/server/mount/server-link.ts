@@ -4,6 +4,7 @@ import { DONE, type MaybePromise } from '../../util/promises.js';
 import { onAbort } from '../../util/waits.js';
 import { linkOf, type Context } from '../context.js';
 import type { Dispatcher } from '../dispatcher.js';
+import type { ToolEntry } from '../features/provider.js';
 import type { Registry } from '../features/registry.js';
 import type { ServerConfig } from '../options.js';
 import { RequestState, type ReplySink } from '../request.js';
@@ -17,6 +18,7 @@ export interface Inside {
   readonly config: ServerConfig;
   readonly dispatcher: Dispatcher;
   readonly registry: Registry;
+  hasMiddleware: boolean;
   /** Counts the changes to its lists. */
   changes(): number;
   /** Its extensions, and those that it passes on for its own mounts. */
@@ -109,10 +111,12 @@ class NestedRequest extends RequestState {
 export class ServerLink implements Link {
   readonly knowsCaller = true;
   readonly #inside: Inside;
+  readonly #front: ServerConfig;
   #intake: ReturnType<Inside['open']> | undefined;
 
-  constructor(inside: Inside) {
+  constructor(inside: Inside, front: ServerConfig) {
     this.#inside = inside;
+    this.#front = front;
   }
 
   get version(): number {
@@ -132,7 +136,17 @@ export class ServerLink implements Link {
     return dispatcher.serveNested(new NestedRequest(config, errand), errand.finish);
   }
 
+  plainTool(name: string): ToolEntry | undefined {
+    const { config, registry, hasMiddleware } = this.#inside;
+    const front = this.#front;
+    if (hasMiddleware || config.onError !== front.onError || (config.replay && !front.replay))
+      return undefined;
+    const tool = registry.tools.get(name);
+    return tool?.visible || tool?.diverters.length ? undefined : tool;
+  }
+
   open(): void {
+    this.#inside.config.onError ??= this.#front.onError;
     this.#intake ??= this.#inside.open();
   }
 
