@@ -9,7 +9,9 @@ import {
 } from '../../generated/index.js';
 import type { ToolDefinition } from '../protocol/define-tool.js';
 import { markReceived } from '../protocol/errors.js';
+import type { MaybePromise } from '../util/promises.js';
 import { sleep } from '../util/waits.js';
+import type { Check, Schema } from '../validation/schema.js';
 import type { CallOptions } from './call.js';
 import type { Client } from './client.js';
 import { internalsByClient, type ClientInternals } from './config.js';
@@ -35,6 +37,16 @@ function internalsOf(client: Client): ClientInternals {
  */
 export function pause(client: Client, ms: number, signal?: AbortSignal): Promise<void> {
   return sleep(ms, [signal, internalsOf(client).closed], abortError);
+}
+
+/** Returns a signal that aborts when the client closes. Its reason is the error that a call would then throw. */
+export function lifetimeOf(client: Client): AbortSignal {
+  return internalsOf(client).closed;
+}
+
+/** Returns the check for values that the server has sent under a schema, as `callTool` checks structured results. */
+export function compileCheck(client: Client, name: string, schema: Schema): MaybePromise<Check> {
+  return internalsOf(client).compileCheck(name, schema);
 }
 
 /** Puts the server's questions to `onElicit`, as the client does between rounds, and returns the answers. */

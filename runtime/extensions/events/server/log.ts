@@ -1,0 +1,69 @@
+import type { EventStore } from './backend.js';
+import { BATCH_BYTES, BATCH_EVENTS, Occurrence, type Batch } from './batch.js';
+import type { EventDetails } from './declaration.js';
+import type { EventType } from './event-type.js';
+import { isAfter, parsePosition, type Position } from './position.js';
+import { andThen } from '../../../util/promises.js';
+
+const START: Position = { time: 0, count: 0 };
+
+/** Writes emitted events to the store, and reads them back by cursor. */
+export class EventLog {
+  readonly #store: EventStore;
+  /** The reads under way, by type and place. Subscribers that have caught up are all at one place, and share a read. */
+  readonly #reads = new Map<string, Map<string, Promise<Batch>>>();
+
+  constructor(store: EventStore) {
+    this.#store = store;
+  }
+
+  async emit(type: EventType, data: unknown, details?: EventDetails): Promise<void> {
+    if (type.isRemoved) throw new TypeError(`The event "${type.name}" has been removed.`);
+    if (type.options.source)
+      throw new TypeError(`The event "${type.name}" has a source, so it takes no emit.`);
+    // Nothing is awaited before the append, so emits that are not awaited keep their order.
+    const appended = andThen(type.write(data, details), (json) => this.#store.append(type.name, json));
+    if (appended) await appended;
+  }
+
+  /** A read that is under way may have missed the new event, so nobody else may join it. */
+  onAppend(name: string): void {
+    this.#reads.delete(name);
+  }
+
+  /** With no cursor, it returns no events and the cursor for "now". */
+  read(name: string, cursor: string | undefined, notBefore = 0): Promise<Batch> {
+    if (cursor === undefined) return this.#now(name);
+    const reads = this.#reads.get(name) ?? new Map<string, Promise<Batch>>();
+    const key = `${notBefore} ${cursor}`;
+    let read = reads.get(key);
+    if (!read) {
+      read = this.#readAfter(name, parsePosition(cursor), notBefore).finally(() => reads.delete(key));
+      this.#reads.set(name, reads.set(key, read));
+    }
+    return read;
+  }
+
+  async #now(name: string): Promise<Batch> {
+    const { head } = await this.#store.read(name, '0-0', 0, 0);
+    return { from: head, events: [], cursor: head, truncated: false, hasMore: false };
+  }
+
+  /** A cursor that is no position, as after a change of backend, gets a gap and all that is kept. */
+  async #readAfter(name: string, given: Position | undefined, notBefore: number): Promise<Batch> {
+    const floor = { ...START, time: Math.max(notBefore, 0) };
+    const { time, count } = given && isAfter(given, floor) ? given : floor;
+    const { entries, head } = await this.#store.read(name, `${time}-${count}`, BATCH_EVENTS, BATCH_BYTES);
+    const first = entries[0] && (parsePosition(entries[0].position) as Position);
+    const from = first ? { time: first.time, count: first.count - 1 } : (parsePosition(head) as Position);
+    const cursor = entries.at(-1)?.position ?? head;
+    return {
+      from: `${from.time}-${from.count}`,
+      events: entries.map(({ text, position }) => new Occurrence(text, position)),
+      cursor,
+      // Events are counted, so any loss shows as a break in the count, whatever caused it.
+      truncated: from.count !== given?.count,
+      hasMore: cursor !== head,
+    };
+  }
+}

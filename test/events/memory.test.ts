@@ -1,0 +1,3 @@
+import { eventContract } from './contract.js';
+
+eventContract(() => undefined);

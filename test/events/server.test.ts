@@ -1,0 +1,317 @@
+import assert from 'node:assert/strict';
+import { describe, it } from 'node:test';
+import { HeaderMismatchError, InvalidParamsError, MetaKey, RefusalCode } from 'mcpwright';
+import { httpTransport } from 'mcpwright/client';
+import {
+  addEvent,
+  ErrorCode,
+  events,
+  EXTENSION_ID,
+  listEvents,
+  ListEventsRequest,
+  PollEventsRequest,
+  subscribe,
+} from 'mcpwright/events';
+import { serveHttp } from 'mcpwright/node';
+import { z } from 'zod';
+import { collect, connect, gate, serve, testClient, testServer, tokenAuth, until } from '../support/pair.js';
+import {
+  ADA,
+  eventServer,
+  eventWorld,
+  hook,
+  MODES,
+  pollOnce,
+  posted,
+  range,
+  rawStream,
+  read,
+  startReceiver,
+} from './world.js';
+
+describe('a declaration', () => {
+  it('turns the extension on, and is listed with webhooks only to a caller who can have them', async (t) => {
+    const server = testServer();
+    const [anonymous, ada] = [connect(t, server), connect(t, server, { auth: ADA })];
+    await assert.rejects(ada.request(ListEventsRequest, {}), { code: -32601 });
+    addEvent(server, posted);
+    addEvent(server, { name: 'hooked', delivery: ['webhook'] });
+    assert.deepEqual((await ada.discover()).capabilities.extensions, {
+      [EXTENSION_ID]: { listChanged: true },
+    });
+    const [type] = await collect(listEvents(ada));
+    assert.deepEqual(type.delivery, MODES);
+    assert.deepEqual(type.inputSchema.properties, { channel: { type: 'string' } });
+    assert.deepEqual(type.payloadSchema.required, ['n', 'channel']);
+    assert.deepEqual(
+      (await collect(listEvents(anonymous))).map(({ delivery }) => delivery),
+      [['poll', 'push']],
+    );
+    await assert.rejects(pollOnce(ada, { name: 'hooked' }), {
+      code: ErrorCode.Unsupported,
+      data: { feature: 'deliveryMode', value: 'poll' },
+    });
+    await assert.rejects(hook(anonymous, 'https://example.invalid/'), { code: ErrorCode.Forbidden });
+    assert.throws(() => server.extend(events()), /before the first addEvent/);
+  });
+
+  it('is refused with the cause of each mistake', () => {
+    const { server } = eventServer();
+    const mistakes = [
+      [posted, /already registered/],
+      [{ name: 'a', scope: ['x'] }, /option "scope"/],
+      [{ name: 'a', authorise: () => false }, /option "authorise"/],
+      [{ name: 'a', delivery: [] }, /delivery must list/],
+      [{ name: 'a', payload: z.string() }, /payload must be an object/],
+      [
+        { name: 'a', input: { type: 'object', properties: { x: { type: 'array', 'x-mcp-header': 'X' } } } },
+        /x-mcp-header/,
+      ],
+    ];
+    for (const [options, message] of mistakes) assert.throws(() => addEvent(server, options), message);
+    assert.throws(() => events({ retryDelaysMs: [NaN] }), /retryDelaysMs/);
+  });
+
+  it('checks what is emitted, and sends only what the payload declares', async (t) => {
+    const { handle, client, server } = await eventWorld(t);
+    const { cursor } = await pollOnce(client);
+    await assert.rejects(handle.emit({ n: 'one' }), /does not fit its payload:\n- n:/);
+    await assert.rejects(handle.emit({ n: 1, text: 'é'.repeat(140_000) }), RangeError);
+    await assert.rejects(handle.emit({ n: 1 }, { timestamp: 'yesterday' }), /not a date/);
+    await assert.rejects(handle.emit({ n: 1 }, { eventId: 7 }), /eventId/);
+    await assert.rejects(addEvent(server, { name: 'loose' }).emit(Promise.resolve({})), /must be an object/);
+    await assert.rejects(
+      addEvent(server, { name: 'plain', payload: { type: 'object' } }).emit({ n: NaN }),
+      /NaN/,
+    );
+    await handle.emit({ n: 1, text: '"}\n\ndata: x', password: 'hunter2' });
+    const { of } = await rawStream(client, { cursor });
+    await until(() => of('event').length);
+    assert.deepEqual(
+      of('event').map(({ data }) => data),
+      [{ n: 1, channel: 'general', text: '"}\n\ndata: x' }],
+    );
+    handle.remove();
+    await assert.rejects(handle.emit({ n: 1 }), /has been removed/);
+  });
+
+  it('refuses arguments that do not fit, and a misspelled filter', async (t) => {
+    const { client } = await eventWorld(t);
+    await assert.rejects(pollOnce(client, { arguments: { channel: 7 } }), InvalidParamsError);
+    await assert.rejects(pollOnce(client, { arguments: { chanel: 'ops' } }), /Did you mean "channel"/);
+    await assert.rejects(pollOnce(client, { name: 'nothing' }), {
+      code: ErrorCode.NotFound,
+      data: { kind: 'event' },
+    });
+  });
+
+  it('hides a type, or asks for its scopes', async (t) => {
+    const { server } = eventServer({}, { visible: ({ auth }) => auth.id !== 'eve', scopes: ['read'] });
+    const as = (id, ...scopes) => connect(t, server, { auth: { id, scopes } });
+    assert.deepEqual(await collect(listEvents(as('eve', 'read'))), []);
+    await assert.rejects(pollOnce(as('eve', 'read')), { code: ErrorCode.NotFound });
+    await assert.rejects(pollOnce(as('ada')), { code: RefusalCode.Forbidden });
+    await pollOnce(as('ada', 'read'));
+  });
+
+  it('transforms for one subscriber without touching what another gets', async (t) => {
+    const transform = (data, { channel }) => (channel ? Object.assign(data, { text: '…' }) : data);
+    const { open, emit } = await eventWorld(t, {}, { transform });
+    const readers = [read(await open('push', { channel: 'general' })), read(await open('push'))];
+    await emit([0], { text: 'Secret' });
+    for (const reader of readers) await reader.numbers(1);
+    assert.deepEqual(
+      readers.map(({ received }) => received[0].data.text),
+      ['…', 'Secret'],
+    );
+  });
+
+  for (const [fault, type] of Object.entries({
+    'a match that throws': { match: ({ n }) => n === 1 || assert.fail() },
+    'a match that waits': { match: ({ n }) => n === 1 || Promise.resolve(false) },
+    'a transform that breaks the payload': { transform: (data) => (data.n === 1 ? data : {}) },
+  })) {
+    it(`logs ${fault}, and leaves a gap`, async (t) => {
+      const { open, emit, server, warnings } = await eventWorld(t, {}, type);
+      const reader = read(await open('push'));
+      await emit([0, 1]);
+      assert.deepEqual(await reader.numbers(1), [1]);
+      assert.equal(server.errors.length, 1);
+      assert.match(warnings.join(), /may have been missed/);
+    });
+  }
+
+  it('tells a listener that asked when the types change', async (t) => {
+    const { server, client, handle } = await eventWorld(t);
+    const heard = [];
+    const { accepted } = await client.listen(
+      { eventsListChanged: true },
+      { onNotification: ({ method }) => heard.push(method) },
+    );
+    assert.deepEqual(accepted, { eventsListChanged: true });
+    handle.remove();
+    addEvent(server, { name: 'other' });
+    await until(() => heard.length);
+    assert.deepEqual(heard, ['notifications/events/list_changed']);
+  });
+
+  it('mirrors arguments into headers in every mode, and refuses a request that lacks them', async (t) => {
+    const { origin, receiver } = await startReceiver(t);
+    const input = z.object({ channel: z.string().meta({ 'x-mcp-header': 'Channel' }) });
+    const { server } = eventServer({ unsafeAllowOrigins: [origin] }, { input });
+    const seen = new Map();
+    server.use(
+      (next) => (call) => (
+        seen.set(call.method, [call.ctx.headers['mcp-name'], call.ctx.headers['mcp-param-channel']]),
+        next(call)
+      ),
+    );
+    const url = await serve(t, server, { auth: tokenAuth });
+    const client = testClient(t, httpTransport(url, { headers: { authorization: 'Bearer ada' } }));
+    await assert.rejects(pollOnce(client, { arguments: { channel: 'ops' } }), HeaderMismatchError);
+    for (const mode of MODES)
+      await (await subscribe(client, posted, { channel: 'ops' }, { mode, receiver })).close();
+    for (const method of ['poll', 'stream', 'subscribe', 'unsubscribe'])
+      assert.deepEqual(seen.get(`events/${method}`), [posted.name, 'ops']);
+  });
+});
+
+describe('a stream', () => {
+  it('confirms first, tags each message, and moves the cursor in its heartbeats', async (t) => {
+    const { client, emit } = await eventWorld(t);
+    const { notes, of } = await rawStream(client, { arguments: { channel: 'ops' }, heartbeatMs: 1 });
+    await emit([0], { channel: 'ops' });
+    await emit([1]);
+    const { cursor } = await pollOnce(client);
+    await until(() => of('heartbeat').at(-1)?.cursor === cursor);
+    assert.deepEqual(
+      notes.map(({ kind }) => kind).filter((kind) => kind !== 'heartbeat'),
+      ['active', 'event'],
+    );
+    assert.deepEqual([notes[0].truncated, notes[0].heartbeatMs], [false, 1000]);
+    assert.ok(notes.every(({ _meta }) => Number.isInteger(_meta[MetaKey.subscriptionId])));
+  });
+
+  it('ends with the reason when a schema changes under it', async (t) => {
+    for (const [feature, change] of Object.entries({
+      payloadSchema: { payload: z.object({ n: z.string() }) },
+      inputSchema: { input: z.object({ channel: z.string() }) },
+    })) {
+      const { client, handle, server } = await eventWorld(t);
+      const { ended, of } = await rawStream(client);
+      handle.remove();
+      addEvent(server, { ...posted, ...change });
+      assert.equal((await ended).resultType, 'complete');
+      const { code, data } = of('terminated')[0].error;
+      assert.deepEqual([code, data], [ErrorCode.Unsupported, { feature, reason: 'schema_changed' }]);
+    }
+  });
+
+  it('delivers nothing while its access cannot be checked, and then all of it', async (t) => {
+    let isDown = false;
+    const authorize = () => !isDown || Promise.reject(new Error('password=hunter2'));
+    const { client, emit } = await eventWorld(t, { recheckMs: 20 }, { authorize });
+    const { of } = await rawStream(client);
+    isDown = true;
+    await until(() => of('error').length);
+    await emit([0]);
+    await until(() => of('error').length > 1);
+    assert.deepEqual(of('event'), []);
+    assert.match(of('error')[0].error.message, /^Internal error \(reference \w+\)\.$/);
+    isDown = false;
+    await until(() => of('event').length);
+  });
+
+  it('is no request in flight, and ends at shutdown', async (t) => {
+    const { server } = eventServer({}, {}, { maxInFlight: 1 });
+    const { url, close } = await serveHttp(server);
+    const client = testClient(t, httpTransport(url));
+    const streams = [await rawStream(client), await rawStream(client)];
+    await pollOnce(client);
+    await close();
+    for (const { ended } of streams) assert.equal((await ended).resultType, 'complete');
+  });
+});
+
+describe('a source', () => {
+  /** An upstream that pages by fives, whatever it is asked for. */
+  function upstream() {
+    const state = { rows: [], first: 0, reads: 0 };
+    state.source = async (_args, { cursor }) => {
+      state.reads++;
+      await state.before?.();
+      if (cursor === undefined) return { events: [], cursor: String(state.rows.length) };
+      const start = Math.max(Number(cursor), state.first);
+      const rows = state.rows.slice(start, start + 5);
+      const events = rows.map((n) => ({
+        eventId: `row ${n}`,
+        data: { n },
+        timestamp: new Date(n < 0 ? 0 : Date.now()),
+      }));
+      const end = start + rows.length;
+      return {
+        events,
+        cursor: String(end),
+        hasMore: end < state.rows.length,
+        truncated: start > Number(cursor),
+      };
+    };
+    return state;
+  }
+
+  for (const mode of MODES) {
+    it(`is read from its own cursor by ${mode}, with its gaps`, async (t) => {
+      const table = upstream();
+      table.rows.push(99);
+      const { open, handle } = await eventWorld(t, {}, { source: table.source });
+      let gaps = 0;
+      const reader = read(await open(mode, {}, { onGap: () => gaps++ }));
+      table.rows.push(...range(12));
+      assert.deepEqual(await reader.numbers(12), range(12));
+      assert.equal(gaps, 0);
+      table.first = table.rows.push(12, 13, 14) - 1;
+      assert.equal((await reader.numbers(13)).at(-1), 14);
+      await until(() => gaps === 1);
+      await assert.rejects(handle.emit({ n: 0 }), /has a source/);
+    });
+  }
+
+  it('is cut to maxEvents inside its own page, and to maxAgeMs', async (t) => {
+    const table = upstream();
+    const { client } = await eventWorld(t, {}, { source: table.source });
+    const start = await pollOnce(client);
+    table.rows.push(-1, ...range(6));
+    const pages = [];
+    for (
+      let page = { ...start, hasMore: true };
+      page.hasMore;
+      pages.push(page.events.map(({ data }) => data.n))
+    )
+      page = await client.request(PollEventsRequest, {
+        name: posted.name,
+        cursor: page.cursor,
+        maxEvents: 2,
+      });
+    assert.deepEqual(pages, [[-1, 0], [1, 2], [3], [4, 5]]);
+    const recent = await pollOnce(client, { cursor: start.cursor, maxAgeMs: 600_000 });
+    assert.deepEqual([recent.events[0].data.n, recent.truncated], [0, true]);
+    assert.equal((await pollOnce(client, { cursor: 'not ours' })).truncated, true);
+  });
+
+  it('keeps its stream alive while it hangs, and is not read once the client has left', async (t) => {
+    const table = upstream();
+    let signal;
+    const source = (args, request) => ((signal = request.signal), table.source(args, request));
+    const { client } = await eventWorld(t, {}, { source });
+    const { of } = await rawStream(client, { heartbeatMs: 1000 });
+    const { open, opened } = gate();
+    table.before = () => opened;
+    await until(() => of('heartbeat').length);
+    const closing = client.close();
+    await until(() => signal.aborted);
+    const { reads } = table;
+    open();
+    await closing;
+    assert.equal(table.reads, reads);
+  });
+});
