@@ -1,4 +1,4 @@
-import { Queue, type JobsOptions } from 'bullmq';
+import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { RoomLimit, TaskJob, TaskRoom, TaskWrite } from '../../extensions/tasks/index.js';
 import { InternalError } from '../../index.js';
@@ -6,21 +6,13 @@ import { ignore } from '../../util/promises.js';
 import type { RedisConnection } from './connection.js';
 import { EpochScript } from './history.js';
 import { isPointer, LargeTexts, MAX_WHOLE_BYTES } from './large-texts.js';
+import { openQueue } from './queue.js';
 import { BATCH, TASK_SCRIPT, type Operation } from './task-script.js';
 
 export const QUEUE = 'jobs';
 
 /** A job is queued before its task's record is written. `revision` is that of the write that it waits for. */
 export type JobData = Pick<TaskJob, 'taskId' | 'ticket'> & { readonly revision: number };
-
-/** The record decides when a task has failed, so BullMQ never gives a job up. */
-export const ALWAYS = 2 ** 31 - 1;
-const JOB_OPTIONS: JobsOptions = {
-  attempts: ALWAYS,
-  backoff: { type: 'fixed', delay: 1000 },
-  stackTraceLimit: 1,
-  removeOnComplete: true,
-};
 
 /** What the script's `write` is told, beside the limits and the texts. */
 interface WriteOptions {
@@ -50,17 +42,7 @@ export class TaskData {
     this.#connection = connection;
     this.#room = { maxTasks, maxStoredBytes, callerShare };
     this.#texts = new LargeTexts(connection);
-    // A queue sets itself up only once, so it must not need Redis to be there at this moment.
-    this.#queue = new Queue<JobData>(QUEUE, {
-      connection: redis,
-      prefix,
-      defaultJobOptions: JOB_OPTIONS,
-      skipWaitingForReady: true,
-      skipVersionCheck: true,
-      skipMetasUpdate: true,
-    });
-    // These are the connection's errors, which it reports itself.
-    this.#queue.on('error', ignore);
+    this.#queue = openQueue(redis, prefix, QUEUE);
   }
 
   close(): Promise<void> {

@@ -12,6 +12,7 @@ import { DONE } from '../../util/promises.js';
 import { RedisConfig, WHOLE_MILLISECONDS, type RedisOptions, type RedisTarget } from './config.js';
 import { RedisConnection } from './connection.js';
 import { JobWorker } from './job-worker.js';
+import { mustSkipVersionCheck } from './queue.js';
 import { TaskData } from './task-data.js';
 
 /** The options of `redisTasks`. */
@@ -93,10 +94,7 @@ class RedisStore implements TaskStore {
     const { serverName, room } = this.#server;
     const data = new TaskData(session.connection, redis, this.#config.prefixFor(serverName), room);
     session.data = data;
-    const skipVersionCheck = await redis.info('server').then(
-      () => false,
-      () => true,
-    );
+    const skipVersionCheck = await mustSkipVersionCheck(redis);
     if (session !== this.#session) return;
     session.worker = new JobWorker(this.#config, this.#server, data, {
       lockMs: this.#lockMs,
