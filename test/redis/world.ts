@@ -20,8 +20,8 @@ export function replica(target, name, { redis = PATIENT, server, ...options } = 
 }
 
 /** A replica in a process of its own. `lines` gathers what it prints after its URL. */
-export async function spawnReplica(t, settings) {
-  const file = fileURLToPath(new URL('replica.ts', import.meta.url));
+export async function spawnReplica(t, settings, program = 'replica.ts') {
+  const file = fileURLToPath(new URL(program, import.meta.url));
   const child = spawn(process.execPath, ['--import', 'tsx', file, JSON.stringify(settings)]);
   const closed = once(child, 'close');
   t.after(() => child.kill('SIGKILL'));
