@@ -16,7 +16,7 @@ import {
 import type * as Mcp from '../../generated/index.js';
 import type { ToolDefinition } from '../protocol/define-tool.js';
 import { LocalError } from '../protocol/errors.js';
-import { checkExtensionId, type ExtensionIdentity } from '../protocol/extension.js';
+import { advertise, isAdvertised, type ExtensionIdentity } from '../protocol/extension.js';
 import { identityOf, isComplete } from '../protocol/messages.js';
 import { readLimits } from '../util/limits.js';
 import { isPromise, type MaybePromise } from '../util/promises.js';
@@ -362,13 +362,12 @@ export class Client {
 
   /** Advertises an extension under `capabilities.extensions`, or replaces its settings. */
   addExtension(id: string, settings: Mcp.JSONObject = {}): void {
-    checkExtensionId(id);
-    (this.#config.capabilities.extensions ??= {})[id] = settings;
+    advertise(this.#config.capabilities, id, settings);
   }
 
   /** Whether this client advertises the extension. `discover()` tells what the server advertises. */
   hasExtension(id: string): boolean {
-    return Object.hasOwn(this.#config.capabilities.extensions ?? {}, id);
+    return isAdvertised(this.#config.capabilities, id);
   }
 
   /** Fails the calls in flight, ends subscriptions, and stops a server that the transport started. */

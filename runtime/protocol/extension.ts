@@ -1,3 +1,4 @@
+import * as codecs from '../../generated/codecs.js';
 import type { JSONObject, RequestDescriptor } from '../../generated/index.js';
 
 /** What an extension advertises under `capabilities.extensions`. One with no id advertises nothing. */
@@ -33,4 +34,19 @@ export function checkExtensionId(id: string): void {
       `"${id}" is not an extension id. One has a prefix and a name, like "com.example/audit".`,
     );
   }
+}
+
+/** The capabilities of either side. */
+interface Advertising {
+  extensions?: Record<string, JSONObject>;
+}
+
+/** Adds a copy of an extension's settings to the capabilities. Throws if the id or the settings are malformed. */
+export function advertise(capabilities: Advertising, id: string, settings: JSONObject): void {
+  checkExtensionId(id);
+  (capabilities.extensions ??= {})[id] = structuredClone(codecs.JSONObject.decode(settings));
+}
+
+export function isAdvertised({ extensions = {} }: Advertising, id: string): boolean {
+  return Object.hasOwn(extensions, id);
 }

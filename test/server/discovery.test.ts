@@ -46,7 +46,10 @@ test('extensions are advertised under capabilities.extensions, on both sides', a
   assert.equal((await client.callTool('seen')).content[0].text, '{}');
   for (const side of [server, client]) {
     assert.equal(side.hasExtension('com.example/audit'), false);
-    side.addExtension('com.example/audit', { level: 2 });
+    assert.throws(() => side.addExtension('com.example/audit', true), /Expected an object/);
+    const settings = { level: 2 };
+    side.addExtension('com.example/audit', settings);
+    settings.level = 3;
     assert.equal(side.hasExtension('com.example/audit'), true);
     for (const id of ['audit', '1a/b', 'a./b', 'a/b/c', 'a/-b'])
       assert.throws(() => side.addExtension(id), /not an extension id/);

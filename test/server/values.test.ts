@@ -165,3 +165,21 @@ test('a number that parsing would change is refused with its path, and any other
   }
   assert.equal(textOf((await send(direct, inArguments, '10000000000000000')).result), '10000000000000000');
 });
+
+test('such a number is found at any depth, whether or not the schema describes its place', async (t) => {
+  const server = testServer();
+  const nested = { type: 'object', properties: { in: { $ref: '#' }, n: { type: 'number' } } };
+  server.tool({ name: 'described', input: nested }, () => 'ran');
+  server.tool({ name: 'open', input: { type: 'object' } }, () => 'ran');
+  const url = await serve(t, server);
+  for (const name of ['described', 'open']) {
+    for (const depth of [0, 3, 100]) {
+      const args = Array.from({ length: depth }).reduce((inner) => ({ in: inner }), { n: 'N' });
+      const sent = message('tools/call', { name, arguments: args });
+      const send = async (literal) =>
+        textOf((await post(url, sent, { body: JSON.stringify(sent).replace('"N"', literal) })).json.result);
+      assert.equal(await send('9007199254740991'), 'ran');
+      assert.ok((await send('9007199254740993')).includes(`- ${'in.'.repeat(depth)}n: is too large`));
+    }
+  }
+});
