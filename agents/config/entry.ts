@@ -16,6 +16,16 @@ const URL_NAMES = ['httpUrl', 'url', 'serverUrl'];
 /** Roo and Cline count a timeout in seconds, up to this many. Other hosts count milliseconds. */
 const MAX_TIMEOUT_SECONDS = 3600;
 
+function readEnvFile(path: string): Record<string, string | undefined> {
+  const text = explainFailure('Its "envFile" cannot be read.', () => fromUtf8(readFileSync(path)));
+  // Node 20 takes an indented comment, or a line of spaces, for the beginning of the next name.
+  const pairs = Object.entries(parseEnv(text)).flatMap(([given, value]) => {
+    const name = given.split('\n').at(-1)!.trim();
+    return name.startsWith('#') ? [] : [[name, value]];
+  });
+  return Object.fromEntries(pairs);
+}
+
 function stdioEntry(fields: Fields, variables: Variables, { folder }: Origin): Unnamed<StdioEntry> {
   const command = variables.inPath(fields.text('command') ?? '');
   if (command.trim() === '') throw new TypeError('It needs a "command".');
@@ -24,8 +34,6 @@ function stdioEntry(fields: Fields, variables: Variables, { folder }: Origin): U
 
   const pathOf = (text: string): string => resolve(folder, variables.inPath(text));
   const envFile = fields.text('envFile');
-  const readEnvFile = (path: string): object =>
-    explainFailure('Its "envFile" cannot be read.', () => parseEnv(fromUtf8(readFileSync(path))));
   const env = {
     ...(envFile && readEnvFile(pathOf(envFile))),
     ...Object.fromEntries(

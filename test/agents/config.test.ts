@@ -49,7 +49,7 @@ test("VS Code's form, with its inputs, its variables and an env file", () => {
       asks: { type: 'http', url: 'https://example.com/mcp', headers: { A: '${input:other key}' } },
     },
   });
-  save('.env', '\ufeffA=1\r\n# note\r\nexport B="from the file"\r\n', folder);
+  save('.env', '\ufeff# note\r\n \r\n  # more\r\nA=1\r\n  # C=3\r\nexport B="from the file"\r\n', folder);
   const { local, asks } = byName(readConfig(path, { env: { MCP_INPUT_API_KEY: 'k', 'B(x86)': 'b' } }));
   assert.equal(local.command, `${homedir()}/bin/server`);
   assert.deepEqual(local.args, [`${folder}${sep}data`, basename(folder), homedir(), 'eu']);

@@ -1,0 +1,103 @@
+import type { ClientCapabilities } from '../runtime/index.js';
+import type { Server } from '../runtime/server/index.js';
+import { readLimits } from '../runtime/util/limits.js';
+import { runDetached } from '../runtime/util/promises.js';
+import { quote } from '../runtime/util/text.js';
+import { readConfig } from './config/read.js';
+import type { ConfigSource, HttpEntry, ReadConfigOptions, ServerEntry, StdioEntry } from './config/types.js';
+import { Upstream, type ServerState, type UpstreamOptions } from './upstream.js';
+
+/** The options of `mountAll`. */
+export interface MountAllOptions extends UpstreamOptions, ReadConfigOptions {
+  /**
+   * What an older server is told that its client can do. It learns that once, before any caller has come.
+   * Default: both modes of elicitation.
+   */
+  capabilities?: ClientCapabilities | undefined;
+  /** How long a list waits for a server, before it goes out without that server's part. Default: 5 s. */
+  listTimeoutMs?: number | undefined;
+}
+
+/** The servers of a config, as `mountAll` has mounted them. */
+export interface MountedServers {
+  /** The state of each entry, by its name. */
+  readonly servers: Readonly<Record<string, ServerState>>;
+  /** Resolves once every server has connected or failed. It never rejects. */
+  readonly ready: Promise<void>;
+  /** Removes the servers, and stops those that were started. */
+  readonly close: () => Promise<void>;
+}
+
+const DEFAULT_LIMITS = { connectTimeoutMs: 30_000 };
+const LISTS = ['tools', 'prompts', 'resources'] as const;
+
+export function logWarning(message: string): void {
+  console.warn(`mcpwright: ${message}`);
+}
+
+/** `readConfig` keeps the entries of one file apart, and this checks those that were joined from several. */
+function assertDistinct(entries: readonly ServerEntry[]): void {
+  for (const member of ['name', 'prefix'] as const) {
+    const seen = new Set<string>();
+    for (const entry of entries) {
+      if (seen.has(entry[member]))
+        throw new TypeError(`Two entries have the ${member} ${quote(entry[member])}.`);
+      seen.add(entry[member]);
+    }
+  }
+}
+
+function showsTool({ includeTools, excludeTools }: StdioEntry | HttpEntry, name: string): boolean {
+  return (includeTools?.includes(name) ?? true) && !excludeTools?.includes(name);
+}
+
+/**
+ * Mounts every server of a host's config on a server of yours, each under its name, and begins to connect them. A bad
+ * entry or a dead server is reported to `onWarning`, and spares the rest.
+ *
+ * @param source A config as `readConfig` takes it, or the entries that it returned.
+ * @throws A `TypeError` if the file as a whole cannot be used.
+ * @example
+ * const gateway = new Server({ name: 'team', version: '1.0.0' });
+ * const { close } = mountAll(gateway, 'mcp.json');
+ * await serveStdio(gateway, { onClose: close });
+ */
+export function mountAll(
+  server: Server,
+  source: ConfigSource | readonly ServerEntry[],
+  options: MountAllOptions = {},
+): MountedServers {
+  const entries: readonly ServerEntry[] = Array.isArray(source) ? source : readConfig(source, options);
+  assertDistinct(entries);
+  const { onWarning = logWarning, capabilities = { elicitation: { form: {}, url: {} } } } = options;
+  const settings = {
+    ...options,
+    ...readLimits(DEFAULT_LIMITS, options),
+    identity: server.info,
+    capabilities,
+    onRecovery: () => LISTS.forEach((kind) => server.listChanged(kind)),
+    onWarning: (message: string) =>
+      runDetached(
+        () => onWarning(message),
+        (error) => server.report(error),
+      ),
+  };
+  const upstreams = entries.map((entry) => new Upstream(entry, settings));
+  const ready = Promise.all(upstreams.map((upstream) => upstream.connect())).then(() => {});
+  const registrations = upstreams.flatMap(({ entry, state: { client } }) => {
+    if (!client || entry.type === 'disabled' || entry.type === 'invalid') return [];
+    return server.mount(client, {
+      prefix: entry.prefix,
+      listTimeoutMs: options.listTimeoutMs,
+      filter: ({ kind, name }) => kind !== 'tool' || showsTool(entry, name),
+    });
+  });
+  return {
+    servers: Object.fromEntries(upstreams.map(({ state }) => [state.name, state])),
+    ready,
+    async close() {
+      for (const registration of registrations.splice(0)) registration.remove();
+      await Promise.all(upstreams.map((upstream) => upstream.close()));
+    },
+  };
+}
