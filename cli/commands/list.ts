@@ -4,7 +4,7 @@ import { connectionOptions } from './connection-options.js';
 
 export const list: CommandModule<object, ConnectionOptions> = {
   command: 'list',
-  describe: "Show a live server's tools, prompts and resources",
+  describe: "Show a live server's tools, prompts, resources, skills and event types",
   builder: (yargs) =>
     connectionOptions(yargs)
       .example('$0 list --url https://example.com/mcp', 'As tables')

@@ -1,5 +1,5 @@
 import { InputError } from '../../generator/input-error.js';
-import { isLoopback } from '../../runtime/util/text.js';
+import { isCredentialName, isLoopback } from '../../runtime/util/text.js';
 
 export interface AddressOptions {
   url?: string;
@@ -23,13 +23,6 @@ export interface StdioAddress {
 }
 
 export type Address = HttpAddress | StdioAddress;
-
-/** Judges a name by its last word, so that `X-Api-Key` is a credential, and `author` and `TOKEN_FILE` are not. */
-export function isCredentialName(name: string): boolean {
-  return /(auth|authori[sz]ation|token|key|secret|passw(or)?d|cookie|credentials?|signature|jwt)$|(^|[-_])(sig|pat)$/i.test(
-    name,
-  );
-}
 
 // No error message in this file repeats the user's input, since any part of it may be a secret.
 
@@ -62,7 +55,9 @@ export function readAddress(options: AddressOptions): Address {
   const [command, ...args] = ((options['--'] ?? []) as unknown[]).map(String);
   const headers = readHeaders(header);
   if ((url === undefined) === !command)
-    throw new InputError('Name one server: --url URL for HTTP, or -- COMMAND [ARGS...] for stdio.');
+    throw new InputError(
+      'Name one server: --url URL for HTTP, or -- COMMAND [ARGS...] for stdio. Or name many with --config FILE.',
+    );
   if (url === undefined) {
     if (header.length > 0)
       throw new InputError('--header is for HTTP. Give a stdio server its credentials with --env.');

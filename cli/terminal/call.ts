@@ -54,7 +54,7 @@ export async function runCall(options: CallOptions): Promise<void> {
     });
   };
 
-  const result = await withServer(options, callTool);
+  const result = await withServer(options, callTool, { owning: options.tool });
   if (!result) return;
   if (result.isError) process.exitCode = ExitCode.toolError;
   if (options.json ?? !process.stdout.isTTY) print(JSON.stringify(result));

@@ -1,13 +1,13 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { connectAll, type ConnectedClient, type ServerEntry } from 'mcpwright/agents';
 import { Client } from 'mcpwright/client';
-import type { ClientOptions } from 'mcpwright/client';
+import type { ClientLimits } from 'mcpwright/client';
 import { tasks } from 'mcpwright/tasks';
 import { InputError } from '../../generator/input-error.js';
-import { ROOT } from '../../generator/paths.js';
 import { printError } from '../print.js';
+import { readVersion } from '../version.js';
 import { readAddress, type AddressOptions } from './address.js';
-import { ExitCode, describeFailure } from './failures.js';
+import { entriesOwning, readEntries, redactorFor, upstreamOptions } from './config.js';
+import { ExitCode, describeFailure, describeServers, type Failure } from './failures.js';
 import { truncate, oneLine } from './layout.js';
 import type { LoginOptions } from './login.js';
 import { Redactor } from './redactor.js';
@@ -15,6 +15,7 @@ import { transportTo } from './transport.js';
 
 /** The options that `client`, `list` and `call` share. */
 export interface ConnectionOptions extends AddressOptions, LoginOptions {
+  config?: string;
   timeout?: number;
   json?: boolean;
 }
@@ -28,17 +29,84 @@ export interface Session {
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 const MAX_WARNING_LENGTH = 500;
+const PARTIAL: Failure = { message: 'A server was left out of a list.', exitCode: ExitCode.connection };
 
 /** Whether a user is there to answer questions. Standard output may be a pipe all the same. */
 export function isInteractive(): boolean {
   return Boolean(process.stdin.isTTY && process.stderr.isTTY);
 }
 
-function timeouts(seconds: number | undefined): Partial<ClientOptions> {
+export function timeouts(seconds: number | undefined): Partial<ClientLimits> {
   if (seconds === undefined) return {};
   if (!(seconds > 0)) throw new InputError('--timeout must be a number of seconds above 0.');
   const ms = Math.ceil(seconds * 1000);
   return { idleTimeoutMs: ms, timeoutMs: ms };
+}
+
+/**
+ * Which servers of a config a command needs. Without `all` of them it fails. It does the `most` that it can without
+ * some, and says so in its exit code. It is content with `any` that has the answer, or needs those `owning` a name.
+ */
+export type Need = 'all' | 'most' | 'any' | { owning: string };
+
+/** The server or the servers that the options name. */
+interface Target {
+  readonly redactor: Redactor;
+  connect(signal: AbortSignal): Client | Promise<Client>;
+  /** Returns the failure that the servers of a config have had, if any. Each was the subject of a warning already. */
+  failure?(): Failure | undefined;
+  /** Whether one of them has been left out of a list, even if it has answered since. */
+  isPartial?(): boolean;
+}
+
+function warner(redactor: Redactor): (message: string) => void {
+  return (message) =>
+    printError(`Warning: ${truncate(oneLine(redactor.inMessage(message)), MAX_WARNING_LENGTH)}`);
+}
+
+function oneServer(options: ConnectionOptions): Target {
+  const address = readAddress(options);
+  const redactor = new Redactor(address);
+  const onWarning = warner(redactor);
+  const connect = (): Client =>
+    new Client({
+      name: 'mcpwright',
+      version: readVersion(),
+      transport: transportTo(address, options, onWarning),
+      // A server may list a tool that must run as a task only to clients that can follow one.
+      extensions: [tasks()],
+      onWarning,
+      ...timeouts(options.timeout),
+    });
+  return { redactor, connect };
+}
+
+function manyServers(entries: ServerEntry[], options: ConnectionOptions): Target {
+  const redactor = redactorFor(entries);
+  let client: ConnectedClient | undefined;
+  let isPartial = false;
+  return {
+    redactor,
+    connect: async (signal) =>
+      (client = await connectAll(entries, {
+        version: readVersion(),
+        capabilities: isInteractive() ? { elicitation: { form: {}, url: {} } } : {},
+        ...timeouts(options.timeout),
+        ...upstreamOptions(options, warner(redactor)),
+        // A command lists once, so it waits for a slow server as long as any request would.
+        listTimeoutMs: Infinity,
+        onServerError: () => (isPartial = true),
+        signal,
+      })),
+    isPartial: () => isPartial,
+    failure: () => describeServers(Object.values(client?.servers ?? {})),
+  };
+}
+
+function targetOf(options: ConnectionOptions, need: Need): Target {
+  if (options.config === undefined) return oneServer(options);
+  const entries = readEntries(options.config);
+  return manyServers(typeof need === 'object' ? entriesOwning(entries, need.owning) : entries, options);
 }
 
 /**
@@ -48,22 +116,14 @@ function timeouts(seconds: number | undefined): Partial<ClientOptions> {
 export async function withServer<T>(
   options: ConnectionOptions,
   work: (session: Session) => Promise<T>,
+  need: Need = 'most',
 ): Promise<T | undefined> {
-  const address = readAddress(options);
-  const redactor = new Redactor(address);
-  const onWarning = (message: string) =>
-    printError(`Warning: ${truncate(oneLine(redactor.inMessage(message)), MAX_WARNING_LENGTH)}`);
-  const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as { version: string };
-  const transport = transportTo(address, options, onWarning);
-  const client = new Client({
-    name: 'mcpwright',
-    version,
-    transport,
-    // A server may list a tool that must run as a task only to clients that can follow one.
-    extensions: [tasks()],
-    onWarning,
-    ...timeouts(options.timeout),
-  });
+  const target = targetOf(options, need);
+  const { redactor } = target;
+  function report({ message, exitCode }: Failure): void {
+    printError(`mcpwright: ${redactor.inMessage(message)}`);
+    process.exitCode = exitCode;
+  }
 
   // A stdio server has a process group of its own, so Ctrl-C does not reach it. A second Ctrl-C exits without waiting
   // for the server.
@@ -71,20 +131,28 @@ export async function withServer<T>(
   const interrupt = () =>
     interrupted.signal.aborted ? process.exit(ExitCode.interrupted) : interrupted.abort();
   for (const name of SIGNALS) process.on(name, interrupt);
+  let client: Client | undefined;
   try {
-    return await work({ client, signal: interrupted.signal, redactor });
+    client = await target.connect(interrupted.signal);
+    const result = await work({ client, signal: interrupted.signal, redactor });
+    const failure =
+      need === 'all' || need === 'most'
+        ? (target.failure?.() ?? (target.isPartial?.() ? PARTIAL : undefined))
+        : undefined;
+    if (failure) report(failure);
+    return failure && need === 'all' ? undefined : result;
   } catch (error) {
+    // A server that is missing explains more than the "Unknown tool" that follows from it.
     const failure = interrupted.signal.aborted
       ? { message: 'Interrupted.', exitCode: ExitCode.interrupted }
-      : describeFailure(error);
+      : ((need === 'any' ? undefined : target.failure?.()) ?? describeFailure(error));
     if (!failure) throw error;
-    printError(`mcpwright: ${redactor.inMessage(failure.message)}`);
-    process.exitCode = failure.exitCode;
+    report(failure);
     return undefined;
   } finally {
     if (redactor.hasChangedData)
-      onWarning('the server repeated a credential, and [secret] stands in its place.');
-    await client.close();
+      warner(redactor)('the server repeated a credential, and [secret] stands in its place.');
+    await client?.close();
     for (const name of SIGNALS) process.off(name, interrupt);
   }
 }

@@ -1,8 +1,16 @@
 import { LocalError, MissingRequiredClientCapabilityError, ProtocolError } from 'mcpwright';
+import type { ServerState } from 'mcpwright/agents';
 import { OAuthError } from 'mcpwright/oauth';
 
-/** The exit codes of the commands that talk to a server. Wrong usage is 2, as for every command. */
-export const ExitCode = { toolError: 1, drift: 1, connection: 3, refused: 4, interrupted: 130 } as const;
+/** The exit codes of the commands that talk to a server. Wrong usage is the same for every command. */
+export const ExitCode = {
+  toolError: 1,
+  drift: 1,
+  usage: 2,
+  connection: 3,
+  refused: 4,
+  interrupted: 130,
+} as const;
 
 export interface Failure {
   message: string;
@@ -10,6 +18,16 @@ export interface Failure {
 }
 
 const CREDENTIALS = 'Pass credentials with --header "Authorization: Bearer ...".';
+
+/** Names the servers of a config that could not be used. Returns undefined if there is none. */
+export function describeServers(servers: readonly ServerState[]): Failure | undefined {
+  const failed = servers.filter(({ error }) => error);
+  if (failed.length === 0) return undefined;
+  return {
+    message: `Could not use ${failed.map(({ name }) => JSON.stringify(name)).join(', ')}.`,
+    exitCode: failed.every(({ status }) => status === 'invalid') ? ExitCode.usage : ExitCode.connection,
+  };
+}
 
 /** Describes what went wrong between the command and the server. Returns undefined for any other error. */
 export function describeFailure(error: unknown): Failure | undefined {

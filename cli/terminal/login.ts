@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { browserAuth, type HttpEntry } from 'mcpwright/agents';
 import type { ClientAuth } from 'mcpwright/client';
 import { browserLogin, fileTokenStore } from 'mcpwright/node';
 import {
@@ -29,7 +30,7 @@ const PRESETS: [RegExp, (name: string) => Provider][] = [
   [/^https:\/\/([\w.-]+\.auth0\.com)\/?$/, (domain) => auth0({ domain })],
 ];
 
-function presetFor(issuer: string): Provider | string {
+export function presetFor(issuer: string): Provider | string {
   for (const [pattern, preset] of PRESETS) {
     const match = pattern.exec(issuer);
     if (match) return preset(match[1] ?? '');
@@ -60,14 +61,28 @@ function refuseLogin(): never {
   );
 }
 
+function mayLogIn({ login }: LoginOptions): boolean {
+  return login ?? Boolean(process.stderr.isTTY);
+}
+
+/** Returns the flows for the servers of a config, on the same terms as `userAuth`. */
+export function entryAuth(options: Pick<LoginOptions, 'login'>): (entry: HttpEntry) => ClientAuth {
+  const store = fileTokenStore(tokenFile());
+  const login = mayLogIn(options) ? undefined : refuseLogin;
+  return (entry) => {
+    const preset = presetFor(entry.oauth.issuer ?? '');
+    const issuers = typeof preset === 'string' ? undefined : [preset];
+    return browserAuth({ name: 'mcpwright', store, login, issuers })(entry);
+  };
+}
+
 /** Returns the command's flow. Where it may not log in, it still uses stored tokens, and a needed login fails at once. */
 export function userAuth(options: LoginOptions): ClientAuth {
-  const { login: mayLogIn = Boolean(process.stderr.isTTY), 'redirect-uri': redirectUri } = options;
   try {
-    const login = browserLogin({ redirectUri });
+    const login = browserLogin({ redirectUri: options['redirect-uri'] });
     return oauth({
       name: 'mcpwright',
-      login: mayLogIn ? login : refuseLogin,
+      login: mayLogIn(options) ? login : refuseLogin,
       client: clientFrom(options),
       store: fileTokenStore(tokenFile()),
     });

@@ -33,11 +33,14 @@ function describe({ messages }: GetPromptResult): string {
 
 export async function runPrompt(options: PromptOptions): Promise<void> {
   const args = Object.fromEntries(splitFields(options.fields, 'prompt'));
-  const result = await withServer(options, (session) =>
-    withUser(session, options, async (requestOptions) => {
-      if (options.fields?.length) await assertKnown(session, options.name, Object.keys(args));
-      return session.client.getPrompt(options.name, args, requestOptions);
-    }),
+  const result = await withServer(
+    options,
+    (session) =>
+      withUser(session, options, async (requestOptions) => {
+        if (options.fields?.length) await assertKnown(session, options.name, Object.keys(args));
+        return session.client.getPrompt(options.name, args, requestOptions);
+      }),
+    { owning: options.name },
   );
   if (result) print((options.json ?? !process.stdout.isTTY) ? JSON.stringify(result) : describe(result));
 }

@@ -24,8 +24,13 @@ async function save(contents: Contents[], path: string): Promise<void> {
 }
 
 export async function runRead(options: ReadOptions): Promise<void> {
-  const result = await withServer(options, (session) =>
-    withUser(session, options, (requestOptions) => session.client.readResource(options.uri, requestOptions)),
+  const result = await withServer(
+    options,
+    (session) =>
+      withUser(session, options, (requestOptions) =>
+        session.client.readResource(options.uri, requestOptions),
+      ),
+    'any',
   );
   if (!result) return;
   if (options.out !== undefined) await save(result.contents, options.out);

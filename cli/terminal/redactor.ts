@@ -1,4 +1,8 @@
-import { isCredentialName, type Address, type HttpAddress, type StdioAddress } from './address.js';
+import type { HttpEntry, StdioEntry } from 'mcpwright/agents';
+import { isCredentialName } from '../../runtime/util/text.js';
+
+type StdioAddress = Pick<StdioEntry, 'args' | 'env'>;
+type HttpAddress = Pick<HttpEntry, 'url' | 'headers'>;
 
 const HIDDEN = '[secret]';
 /** Shorter values turn up by chance, in messages and even more in data. */
@@ -12,9 +16,9 @@ interface Secrets {
   others: string[];
 }
 
-function sortByName(values: [name: string, value: string][]): Secrets {
+function sortByName(values: [name: string, value: string | undefined][]): Secrets {
   const secrets: Secrets = { credentials: [], others: [] };
-  for (const [name, value] of values) {
+  for (const [name, value = ''] of values) {
     const group = isCredentialName(name) ? secrets.credentials : secrets.others;
     group.push(value);
     // A server may repeat only the credential in `Bearer abc` or in `a=b; c=d`.
@@ -66,8 +70,12 @@ export class Redactor {
   readonly #hiddenInMessages: string[];
   readonly #hiddenInData: string[];
 
-  constructor(address: Address) {
-    const { credentials, others } = 'command' in address ? stdioSecrets(address) : httpSecrets(address);
+  constructor(...addresses: (StdioAddress | HttpAddress)[]) {
+    const secrets = addresses.map((address) =>
+      'args' in address ? stdioSecrets(address) : httpSecrets(address),
+    );
+    const credentials = secrets.flatMap((each) => each.credentials);
+    const others = secrets.flatMap((each) => each.others);
     this.#hiddenInMessages = spellings([...credentials, ...others], MIN_LENGTH_IN_MESSAGES);
     this.#hiddenInData = spellings(credentials, MIN_LENGTH_IN_DATA);
   }

@@ -76,7 +76,7 @@ export async function runClient(options: TypedClientOptions): Promise<void> {
     throw new InputError('--max-schema-values must be a number above 0.');
   // The file is read before the server is asked, so that a file in the way costs no login.
   const file = readModule(out, CONTRACT_FORMAT);
-  const listing = await withServer(options, (session) => readListing(session, { resources: false }));
+  const listing = await withServer(options, (session) => readListing(session, { resources: false }), 'all');
   if (!listing) return;
 
   const warnings = new Set<string>();

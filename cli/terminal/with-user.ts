@@ -7,7 +7,7 @@ import { terminalQuestions } from './questions.js';
 /** Runs a request with options that show its progress and ask its questions. Its result comes with secrets hidden. */
 export async function withUser<Result>(
   { client, signal, redactor }: Session,
-  { url }: ConnectionOptions,
+  { url, config }: ConnectionOptions,
   request: (options: CallOptions, bar: ProgressBar) => Promise<Result>,
 ): Promise<Result> {
   const bar = new ProgressBar();
@@ -22,6 +22,8 @@ export async function withUser<Result>(
   const { _meta } = await client.discover({ signal, onElicit: options.onElicit });
   // A server can call itself anything, so a question shows the URL's host too.
   const host = url === undefined ? '' : ` at ${new URL(url).host}`;
-  const ask = terminalQuestions(`${_meta?.[MetaKey.serverInfo]?.name ?? 'The server'}${host}`);
+  const asker = `${_meta?.[MetaKey.serverInfo]?.name ?? 'The server'}${host}`;
+  // With a config, each question begins with the name that the user gave its server.
+  const ask = terminalQuestions(config === undefined ? asker : 'A server');
   return redactor.inData(await request(options, bar).finally(() => bar.clear()));
 }

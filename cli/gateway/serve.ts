@@ -1,0 +1,82 @@
+import { realpathSync } from 'node:fs';
+import { delimiter } from 'node:path';
+import { mountAll, type MountedServers, type ServerEntry } from 'mcpwright/agents';
+import { serveHttp, serveStdio } from 'mcpwright/bridge';
+import { Server } from 'mcpwright/server';
+import { InputError, messageOf } from '../../generator/input-error.js';
+import { pluralize, printError } from '../print.js';
+import { readEntries, redactorFor, upstreamOptions } from '../terminal/config.js';
+import { timeouts } from '../terminal/connect.js';
+import type { LoginOptions } from '../terminal/login.js';
+import type { Redactor } from '../terminal/redactor.js';
+import { readVersion } from '../version.js';
+import { httpOptionsFrom, type HttpFlags } from './http-options.js';
+
+export interface ServeOptions extends HttpFlags, Pick<LoginOptions, 'login'> {
+  config: string;
+  timeout?: number;
+  'allow-insecure-http'?: boolean;
+}
+
+/** The variable that lists the configs of the gateways above this process. */
+const CONFIGS_ABOVE = 'MCPWRIGHT_GATEWAY_CONFIGS';
+const MAX_LOG_LINE_LENGTH = 64 * 1024;
+
+/** A user who adds the gateway to the very config that it serves would otherwise start gateways without end. */
+function guardAgainstLoop(entries: ServerEntry[], config: string): ServerEntry[] {
+  const above = process.env[CONFIGS_ABOVE]?.split(delimiter) ?? [];
+  const own = encodeURIComponent(realpathSync(config));
+  if (above.includes(own))
+    throw new InputError(
+      `${config} lists the gateway that serves it. Keep its servers in a file of their own.`,
+    );
+  const chain = { [CONFIGS_ABOVE]: [...above, own].join(delimiter) };
+  return entries.map((entry) =>
+    entry.type === 'stdio' ? { ...entry, env: { ...entry.env, ...chain } } : entry,
+  );
+}
+
+/** Passes on the servers' logs by whole lines, so that no secret is cut in two before it is hidden. */
+function logForwarder(redactor: Redactor): (text: string, server: string) => void {
+  const unfinished = new Map<string, string>();
+  return (text, server) => {
+    const lines = ((unfinished.get(server) ?? '') + text).split(/\r?\n/);
+    unfinished.set(server, lines.at(-1)!.length > MAX_LOG_LINE_LENGTH ? '' : lines.pop()!);
+    for (const line of lines) printError(`[${server}] ${redactor.inData(line)}`);
+  };
+}
+
+function summarize({ servers }: MountedServers): string {
+  const states = Object.values(servers).filter(({ status }) => status !== 'disabled');
+  const names = states.filter(({ status }) => status === 'connected').map(({ name }) => name);
+  return `Connected to ${names.length} of ${pluralize(states.length, 'server')}${names.length > 0 ? `: ${names.join(', ')}` : ''}.`;
+}
+
+export async function runServe(options: ServeOptions): Promise<void> {
+  const http = httpOptionsFrom(options);
+  const entries = readEntries(options.config);
+  const redactor = redactorFor(entries);
+  const warn = (message: string): void => printError(`Warning: ${redactor.inMessage(message)}`);
+  const gateway = new Server({
+    name: 'mcpwright',
+    version: readVersion(),
+    onError: (error, reference) => printError(`Error ${reference}: ${redactor.inMessage(messageOf(error))}`),
+  });
+  const mounted = mountAll(gateway, guardAgainstLoop(entries, options.config), {
+    ...timeouts(options.timeout),
+    ...upstreamOptions(options, warn),
+    onStderr: logForwarder(redactor),
+  });
+  try {
+    if (!Object.values(mounted.servers).some(({ client }) => client))
+      throw new InputError(`The config ${options.config} has no server that can be used.`);
+    if (http) printError(`Serving on ${(await serveHttp(gateway, http)).url}`);
+    else await serveStdio(gateway, { onClose: mounted.close });
+  } catch (error) {
+    await mounted.close();
+    // This is how `serveHttp` refuses a malformed host or origin.
+    throw error instanceof TypeError ? new InputError(error.message) : error;
+  }
+  await mounted.ready;
+  printError(summarize(mounted));
+}
