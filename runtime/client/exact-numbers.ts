@@ -1,7 +1,7 @@
 import type { CallToolResult, Result } from '../../generated/index.js';
 import { Digits } from '../protocol/digits.js';
 import { isObject, isTree } from '../util/json.js';
-import { reparseLostNumbers } from '../util/numbers.js';
+import { mayHaveLostNumbers, reparseLostNumbers } from '../util/numbers.js';
 
 /** The members that hold the server's own data. Elsewhere the protocol wants a number, as in a schema's `maximum`. */
 const FREE_MEMBERS = ['structuredContent', '_meta', 'data'];
@@ -25,6 +25,7 @@ function takeExact(message: unknown, exact: unknown): void {
 /** Parses a server's message. In its data, a number that a double cannot hold becomes a string of its digits. */
 export function parseExactly(text: string): unknown {
   const message: unknown = JSON.parse(text);
+  if (!mayHaveLostNumbers(message)) return message;
   takeExact(
     message,
     reparseLostNumbers(text, (literal) => `"${literal}"`),

@@ -28,7 +28,7 @@ export interface FollowUps {
 const ID = /^(?!\.)((^|\.)[a-z]([a-z\d-]*[a-z\d])?)+\/([a-z\d]([\w.-]*[a-z\d])?)?$/i;
 
 /** @see https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning#extension-negotiation */
-export function checkExtensionId(id: string): void {
+function checkExtensionId(id: string): void {
   if (!ID.test(id)) {
     throw new TypeError(
       `"${id}" is not an extension id. One has a prefix and a name, like "com.example/audit".`,

@@ -12,7 +12,7 @@ import {
   type PromptArgument,
   type RequestDescriptor,
 } from '../../generated/index.js';
-import { checkExtensionId } from '../protocol/extension.js';
+import { advertise, isAdvertised } from '../protocol/extension.js';
 import type { TemplateVariables } from '../protocol/uri-template/variables.js';
 import type { MaybePromise } from '../util/promises.js';
 import { explainFailure } from '../util/text.js';
@@ -290,13 +290,12 @@ export class Server {
 
   /** Advertises an extension under `capabilities.extensions`, or replaces its settings. `extend` also installs one. */
   addExtension(id: string, settings: JSONObject = {}): void {
-    checkExtensionId(id);
-    (this.#capabilities.extensions ??= {})[id] = structuredClone(codecs.JSONObject.decode(settings));
+    advertise(this.#capabilities, id, settings);
   }
 
   /** Whether this server advertises the extension. */
   hasExtension(id: string): boolean {
-    return Object.hasOwn(this.#capabilities.extensions ?? {}, id);
+    return isAdvertised(this.#capabilities, id);
   }
 
   /** Advertises and installs an extension, as an entry in the `extensions` option does. */
