@@ -20,6 +20,10 @@ function takeExact(message: unknown, exact: unknown): void {
     );
   for (const name of FREE_MEMBERS) if (name in message) message[name] = exact[name];
   for (const name of OUTER_MEMBERS) takeExact(message[name], exact[name]);
+  // An extension's result may list things that have data of their own.
+  for (const [name, list] of Object.entries(message))
+    if (Array.isArray(list) && !FREE_MEMBERS.includes(name))
+      list.forEach((item, index) => takeExact(item, (exact[name] as unknown[])[index]));
 }
 
 /** Parses a server's message. In its data, a number that a double cannot hold becomes a string of its digits. */

@@ -17,6 +17,7 @@ export type { HttpReply } from './http/reply.js';
 export type { FlowState } from './input/flow.js';
 export { DROPS_LEFTOVER_WORK } from './options.js';
 export type { ReplySink } from './request.js';
+export { NESTED, Serialized } from './results.js';
 export type { WaitingHandler } from './round.js';
 export type { ToolRun, ToolRunOutcome } from './run-tool.js';
 export { flowStateOf, handOff, isCancelled, notifySerialized, reportError, runTool } from './seams.js';
