@@ -3,8 +3,10 @@ import { availableParallelism, cpus } from 'node:os';
 import { compareSizes } from './bundle-size.js';
 import { compareClients } from './clients.js';
 import { showCodegen } from './codegen.js';
+import { compareEvents } from './events.js';
+import { compareGateways } from './gateway.js';
 import { showGrowth } from './growth.js';
-import { compareServers, compareStarts, compareWithFloor } from './servers.js';
+import { compareMounted, compareServers, compareStarts, compareWithFloor } from './servers.js';
 import { compileSubjects } from './subjects.js';
 import { compareTasks } from './tasks.js';
 import { compareTypeChecks } from './type-check.js';
@@ -14,7 +16,10 @@ const REPORT: Record<string, () => Promise<void>> = {
   start: compareStarts,
   clients: compareClients,
   growth: showGrowth,
+  gateway: compareGateways,
+  mounted: compareMounted,
   tasks: compareTasks,
+  events: compareEvents,
   size: compareSizes,
   types: compareTypeChecks,
   codegen: showCodegen,

@@ -9,13 +9,13 @@ import {
   printRow,
   summarize,
 } from './statistics.js';
-import { SERVERS, start, type ServerName, type Subject } from './subjects.js';
+import { MOUNTED, SERVERS, start, type ServerName, type Subject } from './subjects.js';
 
 /** Many short turns, since a shared machine's speed drifts from one second to the next. BENCH_ROUNDS sets how many. */
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 21);
+export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 21);
 const SECONDS = 0.5;
 /** Long enough for the slower servers' code to be optimised too. */
-const WARM_UP_SECONDS = 4;
+export const WARM_UP_SECONDS = 4;
 
 type Work = (subject: Subject, n: number) => Promise<void>;
 
@@ -79,9 +79,9 @@ const LOADS: Load[] = [
 ];
 
 /** The figure of each server in each round. */
-type Figures<Name extends ServerName> = Record<Name, number[]>;
+type Figures<Name extends string> = Record<Name, number[]>;
 
-async function measure<Name extends ServerName>(
+async function measure<Name extends ServerName | typeof MOUNTED>(
   names: readonly Name[],
   { transport, work, inFlight }: Load,
 ): Promise<Record<keyof Sample, Figures<Name>>> {
@@ -96,7 +96,7 @@ async function measure<Name extends ServerName>(
 }
 
 /** Ratios are taken within each round, so that the machine's drift cancels out. */
-function ratios(ours: number[], theirs: number[]): number[] {
+export function ratios(ours: number[], theirs: number[]): number[] {
   return ours.map((figure, round) => figure / theirs[round]!);
 }
 
@@ -150,6 +150,17 @@ export async function compareWithFloor(): Promise<void> {
   const rates = [];
   for (const load of LOADS) rates.push((await measure(FLOOR_AND_OURS, load)).rate);
   printShares(rates);
+}
+
+export async function compareMounted(): Promise<void> {
+  const loads = LOADS.filter(({ work }) => work !== list);
+  const costs = [];
+  for (const load of loads) {
+    const { rate } = await measure(['mcpwright', MOUNTED], load);
+    costs.push(summarize(ratios(rate.mcpwright, rate[MOUNTED])));
+  }
+  printHeader('Mounted in the same process', '', ...loads.map(({ name }) => name));
+  printRow("CPU time, as a multiple of a direct call's", ...costs);
 }
 
 async function coldStart(name: ServerName): Promise<number> {

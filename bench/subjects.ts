@@ -1,4 +1,4 @@
-import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { spawn, type ChildProcess, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { Agent, request, type ClientRequest } from 'node:http';
 import { createInterface } from 'node:readline';
@@ -8,6 +8,8 @@ import type { Message } from './messages.js';
 
 export const SERVERS = ['floor', 'official', 'tmcp', 'mcpwright', 'mcpwright-middleware'] as const;
 export type ServerName = (typeof SERVERS)[number];
+/** The same tools as `mcpwright` has, on a server that is mounted in its process. */
+export const MOUNTED = 'mcpwright-mounted';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 /** Inside the package, so that `mcpwright` means its build and the other imports its dependencies. */
@@ -16,9 +18,11 @@ export const SCRATCH = `${ROOT}.tmp/bench`;
 /** Subjects run as plain JavaScript, with no loader in their start-up time. */
 export async function compileSubjects(): Promise<void> {
   const entryPoints = [
-    ...SERVERS.map((name) => `${ROOT}bench/servers/${name}.ts`),
+    ...[...SERVERS, MOUNTED, 'older', 'meter'].map((name) => `${ROOT}bench/servers/${name}.ts`),
     `${ROOT}bench/clients/run.ts`,
     `${ROOT}bench/tasks/replica.ts`,
+    `${ROOT}bench/events/official.ts`,
+    `${ROOT}bench/events/mcpwright.ts`,
   ];
   await build({
     entryPoints,
@@ -26,6 +30,8 @@ export async function compileSubjects(): Promise<void> {
     bundle: true,
     packages: 'external',
     tsconfigRaw: {},
+    // The package's `sideEffects` would drop the meter.
+    ignoreAnnotations: true,
     format: 'esm',
     platform: 'node',
   });
@@ -62,23 +68,26 @@ function overStdio(child: ChildProcessWithoutNullStreams): Subject['send'] {
     });
 }
 
-export function post(url: string, message: Message, agent: Agent | false): ClientRequest {
+/** `session` holds the headers of an older client, which stand in place of this revision's. */
+export function post(url: string, message: Message, agent: Agent | false, session?: object): ClientRequest {
   const headers = {
     'content-type': 'application/json',
     accept: 'application/json, text/event-stream',
-    'mcp-protocol-version': '2026-07-28',
-    'mcp-method': message.method,
-    ...(message.params.name !== undefined && { 'mcp-name': message.params.name }),
+    ...(session ?? {
+      'mcp-protocol-version': '2026-07-28',
+      'mcp-method': message.method,
+      ...(message.params.name !== undefined && { 'mcp-name': message.params.name }),
+    }),
   };
   return request(url, { method: 'POST', headers, agent }).end(
     JSON.stringify({ jsonrpc: '2.0', id: ++nextId, ...message }),
   );
 }
 
-function overHttp(url: string, agent: Agent): Subject['send'] {
+export function overHttp(url: string, agent: Agent, session?: object): Subject['send'] {
   return (message) =>
     new Promise((resolve, reject) => {
-      post(url, message, agent)
+      post(url, message, agent, session)
         .on('error', reject)
         .on('response', (response) => {
           let body = '';
@@ -94,22 +103,10 @@ function overHttp(url: string, agent: Agent): Subject['send'] {
     });
 }
 
-export async function start(
-  name: ServerName,
-  transport: 'stdio' | 'http',
-  { tools = 20, metered = true } = {},
-): Promise<Subject> {
-  const flags = metered ? ['--expose-gc', ...(process.env.BENCH_NODE_FLAGS?.split(' ') ?? [])] : [];
-  const child = spawn(process.execPath, [...flags, `${SCRATCH}/servers/${name}.js`, transport], {
-    env: { ...process.env, TOOLS: String(tools) },
-    stdio: ['pipe', 'pipe', 'inherit', ...(metered ? ['ipc' as const] : [])],
-  }) as ChildProcessWithoutNullStreams;
+/** Returns the means to meter a child that has just started, and to stop it. */
+export function controlsOf(child: ChildProcess, agent: Agent): Pick<Subject, 'usage' | 'stop'> {
   const exited = once(child, 'exit');
-  const url = transport === 'http' ? String(await once(child.stdout, 'data')).trim() : '';
-  const agent = new Agent({ keepAlive: true });
   return {
-    url,
-    send: url ? overHttp(url, agent) : overStdio(child),
     async usage(collectGarbage = false) {
       child.send(collectGarbage);
       return (await once(child, 'message'))[0] as Usage;
@@ -120,4 +117,19 @@ export async function start(
       await exited;
     },
   };
+}
+
+export async function start(
+  name: ServerName | typeof MOUNTED,
+  transport: 'stdio' | 'http',
+  { tools = 20, metered = true } = {},
+): Promise<Subject> {
+  const flags = metered ? ['--expose-gc', ...(process.env.BENCH_NODE_FLAGS?.split(' ') ?? [])] : [];
+  const child = spawn(process.execPath, [...flags, `${SCRATCH}/servers/${name}.js`, transport], {
+    env: { ...process.env, TOOLS: String(tools) },
+    stdio: ['pipe', 'pipe', 'inherit', ...(metered ? ['ipc' as const] : [])],
+  }) as ChildProcessWithoutNullStreams;
+  const url = transport === 'http' ? String(await once(child.stdout, 'data')).trim() : '';
+  const agent = new Agent({ keepAlive: true });
+  return { url, send: url ? overHttp(url, agent) : overStdio(child), ...controlsOf(child, agent) };
 }

@@ -1,5 +1,6 @@
 import type { RequestListener } from 'node:http';
 import { z } from 'zod';
+import './meter.js';
 
 export interface Basket {
   customer: string;
@@ -47,13 +48,4 @@ export async function listen(listener: RequestListener): Promise<void> {
   server.listen(0, '127.0.0.1', () =>
     announce(`http://127.0.0.1:${(server.address() as { port: number }).port}/mcp`),
   );
-}
-
-// The benchmark asks for these over IPC, where it has opened that channel.
-if (process.send) {
-  process.on('message', (collect) => {
-    if (collect) globalThis.gc?.();
-    const { user, system } = process.cpuUsage();
-    process.send?.({ cpuSeconds: (user + system) / 1e6, ...process.memoryUsage() });
-  });
 }
