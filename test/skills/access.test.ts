@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
 import { RefusalCode } from 'mcpwright';
 import { serveHttp } from 'mcpwright/node';
 import {
   addSkill,
+  addSkills,
   getSkill,
   GetSkillRequest,
   ListSkillsRequest,
@@ -11,7 +13,7 @@ import {
   ReadResourceDirectoryRequest,
 } from 'mcpwright/skills';
 import { collect, connect, testServer } from '../support/pair.js';
-import { skillText, urisOf } from './support.js';
+import { folderOf, skillText, under, urisOf, write } from './support.js';
 
 const filesOf = (name) => ({ 'SKILL.md': skillText(name), 'd/x.md': 'x' });
 const as = (t, server, id, ...scopes) => connect(t, server, { auth: { id, scopes } });
@@ -63,6 +65,40 @@ test('a hidden skill is answered for exactly as one that does not exist', async 
       (await collect(list)).map(({ name }) => name),
       ['open'],
     );
+});
+
+test('a skill that is added to a hidden folder is found only by those who may see it', async (t) => {
+  const server = testServer();
+  const folder = folderOf(t, under('a', filesOf('a')));
+  await addSkills(server, folder, { visible: (ctx) => ctx.locals.user.isStaff });
+  server.use((next) => (call) => {
+    call.ctx.locals.user = { isStaff: call.ctx.auth.id === 'ann' };
+    return next(call);
+  });
+  const read = (id) => as(t, server, id).readResource('skill://b/d/x.md');
+  const { code, message, data } = await read('bob').catch((error) => error);
+  write(folder, under('b', filesOf('b')));
+  await assert.rejects(read('bob'), { code, message, data });
+  assert.deepEqual(await collect(as(t, server, 'bob').resources()), []);
+  assert.equal((await read('ann')).contents[0].text, 'x');
+});
+
+test('a list that has a hidden skill is private, though its folder is still being added', async (t) => {
+  const server = testServer({ cache: PUBLIC });
+  await addSkill(server, filesOf('open'));
+  const files = Array.from({ length: 20 }, (_, index) => under(`s${index}`, filesOf(`s${index}`)));
+  let isAdded = false;
+  const adding = addSkills(server, folderOf(t, Object.assign({}, ...files)), { visible: () => true });
+  const added = adding.finally(() => (isAdded = true));
+  const client = as(t, server, 'ann');
+  const scopes = new Set();
+  for (let isLast = false; !isLast; await setImmediate()) {
+    isLast = isAdded;
+    const { skills, cacheScope } = await client.request(ListSkillsRequest, {}, { fresh: true });
+    if (skills.length > 1) scopes.add(cacheScope);
+  }
+  await added;
+  assert.deepEqual([...scopes], ['private']);
 });
 
 test('an open skill carries the cache hints that it was given', async (t) => {

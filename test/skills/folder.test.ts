@@ -245,6 +245,69 @@ test('the folder itself may be a link, which a deployment moves', async (t) => {
   assert.equal((await (await getSkill(client, A)).load()).body, '2');
 });
 
+/** Writes a version of a volume and makes it the current one, as Kubernetes does for a ConfigMap. */
+function project(volume, version, files) {
+  const name = `..2026_01_02_03_04_05.${version}`;
+  write(volume, under(name, files));
+  symlinkSync(name, join(volume, '..data_tmp'));
+  renameSync(join(volume, '..data_tmp'), join(volume, '..data'));
+  const tops = new Set(Object.keys(files).map((path) => path.split('/')[0]));
+  if (version === 1) for (const top of tops) symlinkSync(`..data/${top}`, join(volume, top));
+  rmSync(join(volume, `..2026_01_02_03_04_05.${version - 1}`), { recursive: true, force: true });
+}
+
+for (const mounted of ['the folder', 'one skill'])
+  test(`${mounted} may be a Kubernetes volume, whose dotfiles stay hidden`, async (t) => {
+    const folder = folderOf(t, {});
+    const update = (version) => {
+      const files = { 'SKILL.md': skillText('a'), 'd/x.md': `${version}`, '.env': 'secret' };
+      if (mounted === 'one skill') project(join(folder, 'a'), version, files);
+      else project(folder, version, under('a', files));
+    };
+    update(1);
+    const { client, server } = await serveFolder(t, folder);
+    assert.deepEqual(await urisOf(client), [A]);
+    update(2);
+    assert.equal((await client.readResource('skill://a/d/x.md')).contents[0].text, '2');
+    assert.deepEqual(server.errors, []);
+    symlinkSync('.env', join(folder, 'a/env'));
+    assert.deepEqual((await getSkill(client, A)).files, ['SKILL.md', 'd/x.md']);
+    for (const path of ['.env', 'env', '..data/SKILL.md', '..2026_01_02_03_04_05.2/SKILL.md'])
+      await assert.rejects(client.readResource(`skill://a/${path}`), NOT_FOUND);
+  });
+
+test('what systems, editors and package managers leave in a folder changes nothing', async (t) => {
+  const clean = { 'a/SKILL.md': skillText('a'), 'a/d/x.md': 'x' };
+  const litter = [
+    ...['.DS_Store', '__MACOSX/d/._x.md', 'Icon\r', 'd/Thumbs.db', 'Desktop.ini', 'd/~$form.docx'],
+    ...['SKILL.md~', 'SKILL.md:Zone.Identifier', 'd/__pycache__/x.pyc'],
+    ...Array.from({ length: 512 }, (_, index) => `d/node_modules/p/${index}.js`),
+  ];
+  const littered = {
+    ...clean,
+    ...Object.fromEntries(litter.map((path) => [`a/${path}`, ''])),
+    'node_modules/p/theirs/SKILL.md': skillText('theirs'),
+    'node_modules/p/invalid/SKILL.md': '',
+  };
+  const seen = async (files) => {
+    const { client, server } = await serveFolder(t, folderOf(t, files));
+    await assert.rejects(client.readResource('skill://a/d/Thumbs.db'), NOT_FOUND);
+    const skills = (await collect(listSkills(client))).map(({ entry }) => entry);
+    return [skills, await collect(readDirectory(client, 'skill://a')), server.errors];
+  };
+  assert.deepEqual(await seen(littered), await seen(clean));
+});
+
+test('links that multiply the ways to a directory are followed only so far', async (t) => {
+  const folder = folderOf(t, { 'a/SKILL.md': skillText('a') });
+  for (let level = 0; level <= 24; level++) mkdirSync(join(folder, `a/${level}`));
+  for (let level = 0; level < 24; level++)
+    for (const name of ['left', 'right']) symlinkSync(`../${level + 1}`, join(folder, `a/${level}/${name}`));
+  const { client, server } = await serveFolder(t, folder);
+  assert.deepEqual(await urisOf(client), [A]);
+  assert.match(reportsOf(server)[0], /a.0.left.left.left.left is left out.*3 other links/);
+});
+
 for (const age of ['just written', 'old'])
   test(`a file that is ${age} gets a new digest, though its size and its time stay`, async (t) => {
     const folder = folderOf(t, { 'a/SKILL.md': skillText('a'), 'a/x.md': 'one' });
@@ -290,6 +353,43 @@ test('files and skills come and go while the server runs', async (t) => {
   const resources = await collect(client.resources());
   assert.deepEqual(resources.map(({ description }) => description).sort(), ['About c', 'All about a']);
   assert.deepEqual(server.errors, []);
+});
+
+test('a new skill is there for whichever request a replica gets first', async (t) => {
+  const folder = folderOf(t, { 'a/SKILL.md': skillText('a') });
+  const namesOf = async (list) => (await collect(list)).map(({ name }) => name).join();
+  const textOf = async (read) => (await read).contents[0].text;
+  const { nextCursor: cursor } = await (
+    await serveFolder(
+      t,
+      folderOf(t, { 'a/SKILL.md': skillText('a'), 'b/SKILL.md': skillText('b') }),
+      {},
+      { pageSize: 1 },
+    )
+  ).client.request(ListSkillsRequest, {});
+  const uses = [
+    [(client) => textOf(client.readResource('skill://b/SKILL.md')), skillText('b')],
+    [(client) => textOf(client.readResource('skill://b/x.md')), 'x'],
+    [(client) => namesOf(client.resources()), 'a,b'],
+    [(client) => namesOf(client.resourceTemplates()), 'a,b'],
+    [async (client) => (await client.request(ListSkillsRequest, { cursor })).skills.length, 1],
+  ];
+  const replicas = await Promise.all(uses.map(() => serveFolder(t, folder)));
+  write(folder, { 'b/SKILL.md': skillText('b'), 'b/x.md': 'x' });
+  const { now } = Date;
+  t.mock.method(Date, 'now', () => now() + 60_000);
+  const found = uses.map(([use], index) => use(replicas[index].client).catch(String));
+  assert.deepEqual(
+    await Promise.all(found),
+    uses.map(([, expected]) => expected),
+  );
+});
+
+test('the files of a nested skill that has just turned invalid are still those of the skill around it', async (t) => {
+  const folder = folderOf(t, { 'a/SKILL.md': skillText('a'), 'a/b/SKILL.md': skillText('b') });
+  const { client } = await serveFolder(t, folder);
+  write(folder, { 'a/b/SKILL.md': '{{fill}}' });
+  assert.equal((await (await getSkill(client, A)).read('b/SKILL.md')).text, '{{fill}}');
 });
 
 test('a skill that turns invalid is withdrawn and reported once, and returns when it is mended', async (t) => {

@@ -2,6 +2,7 @@ import type { Registration, Server } from '../../../server/index.js';
 import { messageOf } from '../../../util/text.js';
 import { Collection } from './collection.js';
 import { folderSource } from './folder.js';
+import { followFolders } from './follow.js';
 import { memorySource, type SkillFiles } from './memory.js';
 import type { SkillOptions } from './served-skill.js';
 
@@ -21,7 +22,9 @@ export async function addSkills(
 ): Promise<Registration> {
   try {
     const source = folderSource(folder, (error) => server.report(error));
-    return await new Collection(server, source, options).open();
+    const registration = await new Collection(server, source, options).open();
+    followFolders(server);
+    return registration;
   } catch (cause) {
     throw new TypeError(`The skills in ${folder} cannot be added. ${messageOf(cause)}`, { cause });
   }

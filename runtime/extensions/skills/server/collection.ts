@@ -1,7 +1,7 @@
 import { SKILL_FILE } from '../../../../generated/extensions/skills/index.js';
 import type { Registration, Server } from '../../../server/index.js';
 import { messageOf, quote } from '../../../util/text.js';
-import { isPlainName, joinPath, parentsOf } from '../paths.js';
+import { isPlainName, joinPath, parentsOf, stepToward } from '../paths.js';
 import { coalesce } from './coalesce.js';
 import { SkillRegistry } from './registry.js';
 import { ServedSkill, type SkillOptions, type SkillOwner } from './served-skill.js';
@@ -16,6 +16,8 @@ export class Collection implements SkillOwner {
   readonly #registry: SkillRegistry;
   /** All that the source has, by its own paths. Those that are invalid are kept, since they may be mended. */
   readonly #skills = new Map<string, { skill: ServedSkill; load: SkillLoader }>();
+  /** When it last finished looking for skills. */
+  scannedAt = Date.now();
   #isUnreadable = false;
   #isRemoved = false;
 
@@ -23,6 +25,7 @@ export class Collection implements SkillOwner {
   readonly rescan = coalesce(async () => {
     this.#follow(await this.#find());
     for (const { skill } of [...this.#skills.values()]) if (!skill.isServed) await skill.refresh();
+    this.scannedAt = Date.now();
   });
 
   constructor(server: Server, source: SkillSource, { prefix = '', ...options }: SkillOptions) {
@@ -61,6 +64,11 @@ export class Collection implements SkillOwner {
       throw error;
     }
     return { remove };
+  }
+
+  /** Whether a path lies under its prefix. */
+  mayHold(path: string): boolean {
+    return stepToward(path, this.#prefix) !== undefined;
   }
 
   enlist(skill: ServedSkill): Registration {

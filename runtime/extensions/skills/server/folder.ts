@@ -17,6 +17,16 @@ const CLOCK_STEP_MS = 2000;
 /** What editors and people make of the name `SKILL.md`. */
 const MISNAMED = /^skill\.md(\.txt|\.md)?$/i;
 
+/** What systems, editors and package managers leave in a folder. A package may have skills of its own. */
+const LITTER =
+  /^(node_modules|__pycache__|__MACOSX|Thumbs\.db|desktop\.ini|Icon\r)$|^~\$|(~|:Zone\.Identifier)$/i;
+
+/** Where Kubernetes keeps one version of a volume. Each name that the volume shows is a link into it. */
+const VOLUME_VERSION = /^\.\.\d{4}(_\d\d){5}\.\d+$/;
+
+/** How many links to directories a path may pass. Each can multiply the number of paths to what lies behind it. */
+const MAX_LINKS = 3;
+
 /** A file or a directory that may be served. */
 interface Item {
   /** Its name as it is published. macOS may store an accent apart from its letter, and links in a text do not. */
@@ -26,6 +36,8 @@ interface Item {
   /** That path with no links in it. */
   readonly real: string;
   readonly isDirectory: boolean;
+  /** How many links its path passes, from the folder down. */
+  readonly links: number;
 }
 
 interface HashedFile extends SourceFile {
@@ -95,7 +107,7 @@ class Folder {
     };
 
     const name = this.#path.basename(this.#location);
-    await search([{ name, location: this.#location, real: root, isDirectory: true }], '');
+    await search([{ name, location: this.#location, real: root, isDirectory: true, links: 0 }], '');
     this.#loaders = loaders;
     return found;
   }
@@ -204,7 +216,9 @@ class Folder {
     const real = await this.#fs.realpath(location).catch(undefinedIfGone);
     if (real === undefined) return undefined;
     const way = this.#path.relative(root, real);
-    const isHidden = way.split(this.#path.sep).some((name) => name.startsWith('.'));
+    const isHidden = way
+      .split(this.#path.sep)
+      .some((name) => name.startsWith('.') && !VOLUME_VERSION.test(name));
     return isHidden || this.#path.isAbsolute(way) ? undefined : real;
   }
 
@@ -213,7 +227,8 @@ class Folder {
     const entries = await this.#fs.readdir((trail.at(-1) as Item).real, { withFileTypes: true });
     const items = new Map<string, Item>();
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      const item = entry.name.startsWith('.') ? undefined : await this.#itemOf(root, trail, entry);
+      if (entry.name.startsWith('.') || LITTER.test(entry.name)) continue;
+      const item = await this.#itemOf(root, trail, entry).catch(undefinedIfGone);
       if (!item) continue;
       if (items.has(item.name))
         this.#leaveOut(item.location, 'Another name there differs only in Unicode form.');
@@ -238,7 +253,10 @@ class Folder {
     const kind = isLink ? await this.#fs.stat(real) : entry;
     if (!kind.isFile() && !kind.isDirectory())
       return this.#leaveOut(location, 'It is not a file or a folder.');
-    return { name: entry.name.normalize(), location, real, isDirectory: kind.isDirectory() };
+    const links = parent.links + Number(isLink);
+    if (kind.isDirectory() && links > MAX_LINKS)
+      return this.#leaveOut(location, `It is a link to a folder, and lies behind ${MAX_LINKS} other links.`);
+    return { name: entry.name.normalize(), location, real, isDirectory: kind.isDirectory(), links };
   }
 
   /** Tells the server's owner, once, of something that they may expect to be served. */

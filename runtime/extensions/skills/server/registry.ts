@@ -23,8 +23,13 @@ import { uriOf, type ServedSkill, type SkillOwner } from './served-skill.js';
 import type { SkillContent } from './source.js';
 
 interface Rescannable extends SkillOwner {
+  readonly scannedAt: number;
+  mayHold(path: string): boolean;
   rescan(): Promise<void>;
 }
+
+/** To look for new skills at every page would take quadratic time, so a later page trusts a look that is this recent. */
+const RECENT_MS = 2000;
 
 /** A directory's children by name, and the hints to send with them. */
 interface Directory {
@@ -53,6 +58,8 @@ export class SkillRegistry {
   readonly #below = new Map<string, Set<ServedSkill>>();
   #sortedPaths: string[] | undefined;
   #isInstalled = false;
+  /** It is never unset, since a list that is under way may hold a skill that has since been removed. */
+  #variesByCaller = false;
 
   static of(server: Server): SkillRegistry {
     const registry = registries.get(server) ?? new SkillRegistry(server);
@@ -83,12 +90,14 @@ export class SkillRegistry {
   enlist(skill: ServedSkill): Registration {
     const { path, owner } = skill;
     const parents = parentsOf(path);
-    const around = [...parents, path].flatMap((each) => this.#skills.get(each) ?? []);
-    const other = [...around, ...(this.#below.get(path) ?? [])].find((each) => each.owner !== owner);
+    const other = [...this.around(path), ...(this.#below.get(path) ?? [])].find(
+      (each) => each.owner !== owner,
+    );
     if (other)
       throw new TypeError(`${uriOf(path)} overlaps the skill at ${uriOf(other.path)}. Give one a prefix.`);
 
     this.#skills.set(path, skill);
+    if (owner.options.visible) this.#variesByCaller = true;
     for (const parent of parents) this.#below.set(parent, (this.#below.get(parent) ?? new Set()).add(skill));
     this.#sortedPaths = undefined;
     return {
@@ -103,9 +112,19 @@ export class SkillRegistry {
     };
   }
 
-  /** The first page looks for new skills, and every page reads its own skills as they are now. */
+  /** Returns the skills that hold a path, from the outermost, whoever may see them. */
+  around(path: string): ServedSkill[] {
+    return [...parentsOf(path), path].flatMap((each) => this.#skills.get(each) ?? []);
+  }
+
+  /** Has some of the collections look for skills that have come, gone or been mended. */
+  async rescan(isWanted: (collection: Rescannable) => boolean): Promise<void> {
+    for (const collection of [...this.collections]) if (isWanted(collection)) await collection.rescan();
+  }
+
+  /** Every page reads its own skills as they are now. */
   async #list(cursor: string | undefined, ctx: Context): Promise<ListSkillsResult> {
-    if (cursor === undefined) await this.#rescan(ctx);
+    await this.#rescanForPage(cursor, ctx);
     const paths = (this.#sortedPaths ??= [...this.#skills.keys()].sort());
     const { page, nextCursor } = pageOf(paths, cursor, this.#server, (path) => this.#visible(path, ctx));
     const skills: Skill[] = [];
@@ -119,7 +138,8 @@ export class SkillRegistry {
 
   async #get(uri: string, ctx: Context): Promise<GetSkillResult> {
     const path = skillRootOf(this.#pathOf(uri) ?? '');
-    if (path !== undefined && !this.#visible(path, ctx)) await this.#rescan(ctx);
+    if (path !== undefined && !this.#visible(path, ctx))
+      await this.rescan((each) => each.mayHold(path) && isVisible(each.options, ctx));
     const served = path === undefined ? undefined : this.#visible(path, ctx);
     requireScopes(ctx, served?.owner.options.scopes);
     const skill = await served?.entry();
@@ -133,7 +153,7 @@ export class SkillRegistry {
     ctx: Context,
   ): Promise<ReadResourceDirectoryResult> {
     const path = this.#pathOf(uri);
-    const directory = path === undefined ? undefined : await this.#directory(path, cursor === undefined, ctx);
+    const directory = path === undefined ? undefined : await this.#directory(path, cursor, ctx);
     if (!directory) throw new InvalidParamsError(`${quote(uri)} is not a directory.`, { uri });
     const { children, cache } = directory;
     const { page, nextCursor } = pageOf([...children.keys()].sort(), cursor, this.#server, (name) =>
@@ -142,10 +162,10 @@ export class SkillRegistry {
     return { resources: page, nextCursor, ...cache };
   }
 
-  async #directory(path: string, isFirstPage: boolean, ctx: Context): Promise<Directory | undefined> {
+  async #directory(path: string, cursor: string | undefined, ctx: Context): Promise<Directory | undefined> {
     const around = (): ServedSkill[] =>
-      [...parentsOf(path), path].flatMap((each) => this.#visible(each, ctx) ?? []);
-    if (isFirstPage && around().length === 0) await this.#rescan(ctx);
+      this.around(path).filter(({ owner }) => isVisible(owner.options, ctx));
+    if (around().length === 0) await this.#rescanForPage(cursor, ctx);
     for (const skill of around()) {
       requireScopes(ctx, skill.owner.options.scopes);
       const content = await skill.refresh();
@@ -197,13 +217,15 @@ export class SkillRegistry {
     return skill && isVisible(skill.owner.options, ctx) ? skill : undefined;
   }
 
-  async #rescan(ctx: Context): Promise<void> {
-    for (const collection of [...this.collections])
-      if (isVisible(collection.options, ctx)) await collection.rescan();
+  /** The pages before this one may have come from other replicas. */
+  #rescanForPage(cursor: string | undefined, ctx: Context): Promise<void> {
+    return this.rescan(
+      ({ options, scannedAt }) =>
+        isVisible(options, ctx) && (cursor === undefined || Date.now() - scannedAt > RECENT_MS),
+    );
   }
 
   #listCache(): CacheHints {
-    const variesByCaller = [...this.collections].some(({ options }) => options.visible);
-    return variesByCaller ? { ...this.#server.cache, cacheScope: 'private' } : this.#server.cache;
+    return this.#variesByCaller ? { ...this.#server.cache, cacheScope: 'private' } : this.#server.cache;
   }
 }
