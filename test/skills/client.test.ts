@@ -184,6 +184,34 @@ test('an entry that breaks a rule is left out of the list with a warning, and fa
   assert.throws(() => new RemoteSkill(client, entryOf({ resources: undefined })), /resources/);
 });
 
+test('an entry of the wrong shape is left out too, and only a page of the wrong shape fails the list', async (t) => {
+  const listing = (skills) => {
+    const { client, warnings } = mock(t, []);
+    // Our own server would not send these.
+    client.use((next) => async (call) => ({ ...(await next(call)), skills }));
+    return { warnings, skills: collect(listSkills(client)) };
+  };
+  const invalid = [
+    [entryOf({ resources: undefined }), /skills\/a\/SKILL\.md" is not valid.*at resources\. It is left out/],
+    [entryOf({ resources: [{ ...own, size: undefined }] }), /at resources\[0\]\.size/],
+    [entryOf({ frontmatter: { name: 'a' } }), /at frontmatter\.description/],
+    [null, /Expected an object/],
+  ];
+  for (const [entry, message] of invalid) {
+    const { skills, warnings } = listing([entry, entryOf()]);
+    assert.deepEqual(JSON.parse(JSON.stringify(await skills)), [entryOf()]);
+    assert.match(warnings.join(), message);
+  }
+  await assert.rejects(listing({}).skills, { code: 'invalid-response', message: /an array at skills/ });
+});
+
+test('a directory is found in an entry with a very deep path', async (t) => {
+  const resources = [own, listed(`${'%C3%A9/'.repeat(200_000)}x`, '')];
+  const skill = new RemoteSkill(mock(t, []).client, entryOf({ resources }));
+  assert.deepEqual(await skill.readDirectory('e\u0301'), ['é/é/']);
+  await assert.rejects(skill.readDirectory('none'), failure('unlisted'));
+});
+
 test('a skill keeps its entry, and can be held again from a stored one', async (t) => {
   const { client, requests } = mock(t, []);
   const entry = structuredClone(entryOf());

@@ -61,7 +61,10 @@ const REFUSED = [
   [withFields('x: .inf\n'), /:4: JSON cannot hold the number \.inf/],
   [withFields('id: 12345678901234567890\n'), /:4: JSON cannot hold/],
   [withFields('x: &x [*x]\n'), /An alias/],
-  [withFields(`k0: &k0 x\n${aliases.join('')}`), /An alias/],
+  ...['x', '[]'].map((seed) => [
+    withFields(`k0: &k0 ${seed}\n${aliases.join('')}`),
+    /:6: .*may have 16 aliases/,
+  ]),
   [withFields(`x: ${'['.repeat(20_000)}${']'.repeat(20_000)}\n`), /:4: This is not valid YAML/],
   [withFields(`x: ${'y'.repeat(70_000)}\n`), /:1: The frontmatter is larger than 65536 bytes/],
   ['---\nname: a\n---\n', /:2: The frontmatter has no description/],

@@ -50,6 +50,17 @@ test('a function makes its file once for each read, and makes the skill dynamic'
   assert.equal((await skill.read('data/count.txt')).text, '3');
 });
 
+test('a reference to a file of a dynamic skill may be its path, or the target of a link', async (t) => {
+  const server = testServer();
+  await addSkill(server, { 'SKILL.md': skillText('a'), 'my forms/w 9.md': () => 'W', 'no #1.md': 'One' });
+  const skill = await getSkill(connect(t, server), A);
+  for (const reference of ['my forms/w 9.md', 'my%20forms/w%209.md', 'my forms/w 9.md#top'])
+    assert.equal((await skill.read(reference)).path, 'my forms/w 9.md');
+  assert.equal((await skill.read('no #1.md')).text, 'One');
+  assert.deepEqual(await skill.readDirectory('my%20forms/'), ['my forms/w 9.md']);
+  await assert.rejects(skill.read('none.md#top'), { code: -32602 });
+});
+
 test('files that cannot make a skill are refused', async () => {
   const refused = (files, message) => assert.rejects(addSkill(testServer(), files), message);
   const base = { 'SKILL.md': skillText('a') };

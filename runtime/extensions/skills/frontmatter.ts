@@ -7,6 +7,9 @@ import { exactText } from './content.js';
 /** The parser compares each key with all the others, so a peer's frontmatter must not be as long as a message. */
 const MAX_FRONTMATTER_BYTES = 64 * 1024;
 
+/** The parser walks the whole text for an alias, and its own limit on what they expand to overlooks empty lists. */
+const MAX_ALIASES = 16;
+
 const OPENING = /^\uFEFF?---[ \t]*\r?\n/;
 const CLOSING = /\n---[ \t]*(\r?\n|$)/;
 
@@ -66,7 +69,12 @@ export function parseSkillFile(bytes: Uint8Array, file: string): ParsedSkillFile
     const hint = hintFor(problem, yaml.split('\n')[line - 1] ?? '');
     throw fault(line, `This is not valid YAML. ${printable(problem.message)}.${hint}`);
   }
+  let aliases = 0;
   visit(document, {
+    Alias(_, { range }) {
+      if (++aliases > MAX_ALIASES)
+        throw fault(lineAt(range?.[0]), `The frontmatter may have ${MAX_ALIASES} aliases, and has more.`);
+    },
     Scalar(_, { value, source = '', range }) {
       const fitsJson = /^[-+]?\d+$/.test(source) ? Number.isSafeInteger : Number.isFinite;
       if (typeof value === 'number' && !fitsJson(value))

@@ -1,6 +1,7 @@
+import * as codecs from '../../../../generated/extensions/skills/codecs.js';
 import { SKILL_FILE, type Skill, type SkillResource } from '../../../../generated/extensions/skills/index.js';
 import { LocalError } from '../../../index.js';
-import { quote } from '../../../util/text.js';
+import { messageOf, quote } from '../../../util/text.js';
 import { decodeName, isPlainName, isSkillName, lastName, pathAfter, skillRootOf } from '../paths.js';
 
 const DIGEST = /^sha256:[\da-f]{64}$/;
@@ -13,10 +14,18 @@ export interface Manifest {
   readonly files: ReadonlyMap<string, SkillResource> | undefined;
 }
 
-/** Checks the rules that an entry's codec cannot, and throws a `LocalError` that names the one that is broken. */
-export function manifestOf({ uri, frontmatter: { name }, resources }: Skill): Manifest {
+/** Checks an entry's shape and the extension's rules, and throws a `LocalError` that names what is wrong. */
+export function manifestOf(entry: Skill): Manifest {
+  const named = typeof entry?.uri === 'string' ? `The skill ${quote(entry.uri)}` : 'A skill';
   const invalid = (why: string): LocalError =>
-    new LocalError('invalid-response', `The skill ${quote(uri)} is not valid. ${why}`);
+    new LocalError('invalid-response', `${named} is not valid. ${why}`);
+  try {
+    codecs.Skill.decode(entry);
+  } catch (error) {
+    throw invalid(`${messageOf(error)}.`);
+  }
+  const { uri, frontmatter, resources } = entry;
+  const { name } = frontmatter;
   const root = skillRootOf(uri);
   if (!isSkillName(name)) throw invalid(`${quote(name)} is not a skill's name.`);
   if (root === undefined || decodeName(lastName(root)) !== name || /[?#]/.test(root))
@@ -57,7 +66,7 @@ export function readingsOf(reference: string, root: string): string[] {
   const spellings = isOwnUri
     ? [asLink(reference.slice(root.length))]
     : [reference.split('/'), asLink(reference)];
-  return spellings.flatMap((names) => normalise(names) ?? []);
+  return [...new Set(spellings.flatMap((names) => normalise(names) ?? []))];
 }
 
 /** Returns the first of the readings that is one of `paths`, in any Unicode form. */
@@ -66,4 +75,11 @@ export function findPath(readings: string[], paths: readonly string[]): string |
   return (
     readings.find((each) => paths.includes(each)) ?? paths.find((path) => composed.includes(path.normalize()))
   );
+}
+
+/** Returns the directories of `files` that are as deep as `path`. All of a long path's would take quadratic space. */
+export function directoriesLike(path: string, files: readonly string[]): string[] {
+  const depth = path === '' ? 0 : path.split('/').length;
+  const starts = files.map((file) => file.split('/', depth + 1));
+  return starts.filter((names) => names.length > depth).map((names) => names.slice(0, depth).join('/'));
 }

@@ -1,4 +1,3 @@
-import * as codecs from '../../../../generated/extensions/skills/codecs.js';
 import {
   DIRECTORY_MIME_TYPE,
   MAX_SKILL_BYTES,
@@ -7,13 +6,13 @@ import {
   type SkillFrontmatter,
 } from '../../../../generated/extensions/skills/index.js';
 import type { CallOptions, Client } from '../../../client/index.js';
-import { LocalError, type ReadResourceResult } from '../../../index.js';
+import { InvalidParamsError, LocalError, type ReadResourceResult } from '../../../index.js';
 import { fromBase64, toUtf8 } from '../../../util/bytes.js';
 import { canonicalJson } from '../../../util/json.js';
 import { messageOf, quote } from '../../../util/text.js';
 import { digestOf, exactText } from '../content.js';
-import { decodeName, encodePath, joinPath, parentsOf, pathAfter, stepToward } from '../paths.js';
-import { findPath, manifestOf, readingsOf, type Manifest } from './manifest.js';
+import { decodeName, encodePath, joinPath, pathAfter, stepToward } from '../paths.js';
+import { directoriesLike, findPath, manifestOf, readingsOf, type Manifest } from './manifest.js';
 import { getEntry, listEntries, readDirectory } from './requests.js';
 import { SkillVerificationError, verifyBytes, verifyFrontmatter } from './verify.js';
 
@@ -78,7 +77,7 @@ export class RemoteSkill {
    */
   constructor(client: Client, entry: Skill) {
     this.#client = client;
-    this.#entry = structuredClone(codecs.Skill.decode(entry));
+    this.#entry = structuredClone(entry);
     this.#manifest = manifestOf(this.#entry);
     this.uri = entry.uri;
     this.name = entry.frontmatter.name;
@@ -125,16 +124,11 @@ export class RemoteSkill {
    * @throws A `SkillVerificationError` if the entry lacks the file, or the file is not what the entry says.
    */
   async read(reference: string, options: CallOptions = {}): Promise<SkillFile> {
-    const path = this.#resolve(reference, this.files);
-    const uri = this.#manifest.files?.get(path)?.uri ?? this.#uriOf(path);
-    const result = await this.#client.readResource(uri, options);
-    try {
-      return await this.#verify(result, path, uri);
-    } catch (error) {
-      // The client's cache may hold the file as it was before this entry.
-      if (!(error instanceof SkillVerificationError) || !result.ttlMs || options.fresh) throw error;
-      return this.read(reference, { ...options, fresh: true });
-    }
+    return this.#follow(
+      reference,
+      (_, files) => files,
+      (path) => this.#readFile(path, options),
+    );
   }
 
   /**
@@ -144,22 +138,7 @@ export class RemoteSkill {
    * @param reference As for `read`. Default: the skill's own directory.
    */
   async readDirectory(reference = '', options: CallOptions = {}): Promise<string[]> {
-    const { files } = this;
-    const directory = this.#resolve(reference, files && ['', ...files.flatMap(parentsOf)]);
-    const children = new Set<string>();
-    if (files) {
-      for (const file of files) {
-        const name = stepToward(file, directory);
-        const child = name && joinPath(directory, name);
-        if (child) children.add(child === file ? child : `${child}/`);
-      }
-    } else {
-      for await (const { uri, mimeType } of readDirectory(this.#client, this.#uriOf(directory), options)) {
-        const child = pathAfter(`${this.#manifest.root}/`, uri);
-        if (child) children.add(mimeType === DIRECTORY_MIME_TYPE ? `${child}/` : child);
-      }
-    }
-    return [...children];
+    return this.#follow(reference, directoriesLike, (path) => this.#childrenOf(path, options));
   }
 
   /** Returns the skill as the server has it now. If its fingerprint differs, the user must approve it again. */
@@ -176,12 +155,64 @@ export class RemoteSkill {
     return joinPath(this.#manifest.root, encodePath(path));
   }
 
-  /** Returns the one of `listed` that a reference means. With no list, it may mean anything inside the skill. */
-  #resolve(reference: string, listed: readonly string[] | undefined): string {
+  /**
+   * Calls `use` with the path that a reference means. Only its server can say which that is in a dynamic skill.
+   *
+   * @param candidatesFor Returns the paths in the manifest that a reading of the reference may be.
+   */
+  async #follow<T>(
+    reference: string,
+    candidatesFor: (reading: string, files: readonly string[]) => readonly string[],
+    use: (path: string) => Promise<T>,
+  ): Promise<T> {
+    const { files } = this;
     const readings = readingsOf(reference, this.#manifest.root);
-    const path = listed ? findPath(readings, listed) : readings[0];
-    if (path !== undefined) return path;
-    throw new SkillVerificationError('unlisted', `The skill ${quote(this.uri)} has no ${quote(reference)}.`);
+    const [path, other] = files
+      ? [
+          findPath(
+            readings,
+            readings.flatMap((each) => candidatesFor(each, files)),
+          ),
+        ]
+      : readings;
+    if (path === undefined)
+      throw new SkillVerificationError(
+        'unlisted',
+        `The skill ${quote(this.uri)} has no ${quote(reference)}.`,
+      );
+    return use(path).catch((error: unknown) => {
+      if (other === undefined || !(error instanceof InvalidParamsError)) throw error;
+      return use(other);
+    });
+  }
+
+  async #readFile(path: string, options: CallOptions): Promise<SkillFile> {
+    const uri = this.#manifest.files?.get(path)?.uri ?? this.#uriOf(path);
+    const result = await this.#client.readResource(uri, options);
+    try {
+      return await this.#verify(result, path, uri);
+    } catch (error) {
+      // The client's cache may hold the file as it was before this entry.
+      if (!(error instanceof SkillVerificationError) || !result.ttlMs || options.fresh) throw error;
+      return this.#readFile(path, { ...options, fresh: true });
+    }
+  }
+
+  async #childrenOf(directory: string, options: CallOptions): Promise<string[]> {
+    const children = new Set<string>();
+    if (this.files) {
+      for (const file of this.files) {
+        const name = stepToward(file, directory);
+        const child = name && joinPath(directory, name);
+        if (child) children.add(child === file ? child : `${child}/`);
+      }
+    } else {
+      for await (const { uri, mimeType } of readDirectory(this.#client, this.#uriOf(directory), options)) {
+        const child = pathAfter(`${this.#manifest.root}/`, uri);
+        if (child) children.add(mimeType === DIRECTORY_MIME_TYPE ? `${child}/` : child);
+      }
+    }
+    return [...children];
   }
 
   async #verify(result: ReadResourceResult, path: string, uri: string): Promise<SkillFile> {

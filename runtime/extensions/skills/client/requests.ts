@@ -5,12 +5,15 @@ import {
   GetSkillRequest,
   ListSkillsRequest,
   ReadResourceDirectoryRequest,
+  type ListSkillsResult,
   type Skill,
   type SkillsExtensionCapability,
 } from '../../../../generated/extensions/skills/index.js';
+import { codec } from '../../../../generated/support.js';
 import { inheritedOptions } from '../../../client/extension.js';
 import type { CallOptions, Client } from '../../../client/index.js';
 import { LocalError, type Resource } from '../../../index.js';
+import { isObject } from '../../../util/json.js';
 import { quote } from '../../../util/text.js';
 import { decodeName } from '../paths.js';
 
@@ -23,8 +26,15 @@ async function settingsOf(
   return codecs.SkillsExtensionCapability.is(settings) ? settings : undefined;
 }
 
+/** Yields entries that have not been checked, so that one of the wrong shape does not fail its page. */
 export async function* listEntries(client: Client, options: CallOptions): AsyncIterable<Skill> {
-  if (await settingsOf(client, options)) yield* client.paginate(ListSkillsRequest, {}, options);
+  const result = codec<ListSkillsResult>((page) =>
+    codecs.ListSkillsResult.check(
+      isObject(page) && Array.isArray(page.skills) ? { ...page, skills: [] } : page,
+    ),
+  );
+  if (await settingsOf(client, options))
+    yield* client.paginate({ ...ListSkillsRequest, result } as const, {}, options);
 }
 
 export async function getEntry(client: Client, uri: string, options: CallOptions): Promise<Skill> {
