@@ -84,10 +84,10 @@ class Folder {
     /** @param enclosing Counts the files of the outermost skill around, whose search ends once it is too large. */
     const search = async (trail: Item[], path: string, enclosing?: { files: number }): Promise<void> => {
       const directory = trail.at(-1) as Item;
-      const items = await this.#itemsIn(root, trail).catch((error: unknown) => {
-        if (trail.length === 1) throw error;
-        return this.#leaveOut(directory.location, messageOf(error)) ?? [];
-      });
+      const listing = this.#itemsIn(root, trail);
+      const leaveOut = (error: unknown): undefined => this.#leaveOut(directory.location, messageOf(error));
+      const items = await (trail.length === 1 ? listing : listing.catch(undefinedIfGone).catch(leaveOut));
+      if (!items) return;
       const files = items.filter(({ isDirectory }) => !isDirectory);
       const misnamed = files.find(({ name }) => MISNAMED.test(name));
       if (files.some(({ name }) => name === SKILL_FILE)) {
