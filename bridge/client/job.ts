@@ -19,6 +19,8 @@ import type { Waiter } from './wire.js';
 /** How long a job waits for its caller's next round. This is as long as our own servers keep state. */
 const PARKED_MS = 10 * 60_000;
 const QUESTION_KEY = 'question';
+/** Every job ends with this reason, since a new error would cost each call a stack trace. */
+const ENDED = /* @__PURE__ */ new LocalError('aborted', 'The call has ended.');
 
 /** The jobs that wait for a round, by the `requestState` that each gave out. */
 export type ParkedJobs = Map<unknown, Job>;
@@ -125,7 +127,7 @@ export class Job implements Waiter {
   #end(finish: (round: OutboundCall) => void): void {
     if (this.#finish) return;
     this.#finish = finish;
-    this.#over.abort(new LocalError('aborted', 'The call has ended.'));
+    this.#over.abort(ENDED);
     this.#endRound();
   }
 

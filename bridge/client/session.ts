@@ -45,6 +45,7 @@ export class Session {
   readonly #jobs = new Map<unknown, Job>();
   /** How many calls have come to this session, and have not ended. */
   #calls = 0;
+  #hasShakenHands = false;
   #login: Promise<unknown> | undefined;
   #closing: Promise<void> | undefined;
 
@@ -77,6 +78,7 @@ export class Session {
     waiter.signal.throwIfAborted();
     this.#calls++;
     onAbort(waiter.signal, () => this.#calls--);
+    if (this.#hasShakenHands) return this.#handshake;
     this.#awaitingHandshake.add(waiter);
     if (this.#login) void waiter.hold(this.#login);
     return untilAborted([waiter.signal], () => this.#handshake).finally(() =>
@@ -127,6 +129,7 @@ export class Session {
     const discovery = discoveryFrom(result);
     this.wire.revision = revisionOf(discovery);
     await this.wire.post(messageText(undefined, { method: OlderMethod.initialized }));
+    this.#hasShakenHands = true;
     return { discovery, capabilities: membersOf(result.capabilities) };
   }
 

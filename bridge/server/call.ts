@@ -41,8 +41,11 @@ export interface CallSetting {
   readonly sender: Sender;
   readonly outlet: Outlet;
   readonly signal: AbortSignal;
-  /** Aborts when the call does, and also when no answer to a question can come any more. */
-  readonly askSignal: AbortSignal;
+  /**
+   * Returns a signal that aborts when the call does, and also when no answer to a question can come any more. Few
+   * calls ask, and a signal is costly to make.
+   */
+  readonly askSignal: () => AbortSignal;
 }
 
 /** One request of an older client. It takes as many requests to the server as its questions and its task need. */
@@ -137,7 +140,7 @@ export class OlderCall {
     const { questions, peer, outlet, askSignal } = this.#setting;
     const answers = [];
     for (const [key, { params }] of Object.entries(requests)) {
-      const { result, sender } = await questions.ask(params, peer.protocolVersion, outlet, askSignal);
+      const { result, sender } = await questions.ask(params, peer.protocolVersion, outlet, askSignal());
       this.#sender = { ...this.#sender, auth: sender.auth };
       answers.push([key, result] as const);
     }

@@ -67,7 +67,12 @@ export class Session {
     const { id, method } = request;
     const running: Running = { controller: new AbortController(), asking: new AbortController() };
     const { signal } = running.controller;
-    onAbort(signal, () => running.asking.abort(signal.reason));
+    const stopAsking = (): void => running.asking.abort(signal.reason);
+    const askSignal = (): AbortSignal => {
+      if (signal.aborted) stopAsking();
+      else onAbort(signal, stopAsking);
+      return running.asking.signal;
+    };
     if (!responder.carriesQuestions)
       running.asking.abort(
         new InvalidRequestError('To get a question, the Accept header must allow text/event-stream.'),
@@ -81,7 +86,6 @@ export class Session {
     const run = async (): Promise<void> => {
       this.#running.set(id, running);
       const { peer, questions } = this;
-      const askSignal = running.asking.signal;
       const setting = {
         gateway: this.#gateway,
         peer,
