@@ -21,6 +21,7 @@ import type { ToolResult } from './tools.js';
 export { findHeaderParams, mirrorParams, type HeaderParam } from '../protocol/header-params.js';
 export { describeIssues, type Check } from '../validation/schema.js';
 export { inheritedOptions } from './call.js';
+export { parseExactly } from './exact-numbers.js';
 export { classifyFailure, decodeReceived } from './failures.js';
 export { ClientStream, type StreamOptions, type StreamTap } from './stream.js';
 export type { Answerer, HttpOverrides } from './transport.js';

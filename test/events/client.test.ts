@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
 import { describe, it } from 'node:test';
+import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import express from 'express';
 import { LocalError } from 'mcpwright';
@@ -16,8 +17,9 @@ import {
   subscribe,
   webhookReceiver,
 } from 'mcpwright/events';
-import { httpTransport, serveHttp } from 'mcpwright/node';
+import { httpTransport, serveHttp, stdioTransport } from 'mcpwright/node';
 import { z } from 'zod';
+import { MemoryStore } from '../../runtime/extensions/events/server/memory-store.js';
 import { aborted, collect, connect, gate, testClient, testServer, until } from '../support/pair.js';
 import { ADA, eventServer, eventWorld, listen, MODES, posted, range, read, startReceiver } from './world.js';
 
@@ -106,6 +108,7 @@ describe('subscribing', () => {
       let arrived = 0;
       site.intercept = () => void arrived++;
       client.use((next) => async (call) => {
+        if (call.options.headers?.other) return next(call);
         const onNotification = (note) => (arrived++, call.options.onNotification(note));
         const result = await next({ ...call, options: { ...call.options, onNotification } });
         if (call.method === PollEventsRequest.method) arrived += result.events.length;
@@ -113,12 +116,46 @@ describe('subscribing', () => {
       });
       const subscription = await open(mode, {}, { onGap: assert.fail });
       await emit(range(2000));
-      await until(() => arrived > 500);
-      if (mode !== 'poll') await until(() => arrived >= 1000);
-      assert.ok(arrived < 1200, `${arrived} have arrived`);
+      await until(() => arrived >= 1000);
+      // By the time another reader has had them all, this one could have too.
+      await read(
+        await open('push', {}, { cursor: subscription.cursor, headers: { other: 'reader' } }),
+      ).numbers(2000);
+      assert.ok(arrived < 1300, `${arrived} have arrived`);
       assert.deepEqual(await read(subscription).numbers(2000), range(2000));
     });
   }
+});
+
+it('keeps the digits of a number that a double cannot hold, in every mode', async (t) => {
+  const text = JSON.stringify({ ...occurrence(0), name: posted.name }).replace(
+    '"n":0',
+    '"n":9007199254740993',
+  );
+  const entries = [{ position: '1-1', text }];
+  // This log has what a producer in another language might have written.
+  const backend = (info) =>
+    Object.assign(new MemoryStore(info), {
+      read: async (_, after) => ({ entries: after === '1-1' ? [] : entries, head: '1-1' }),
+    });
+  const { client, site } = await eventWorld(t, { backend });
+  for (const mode of MODES) {
+    const reader = read(
+      await subscribe(client, posted.name, {}, { mode, receiver: site.receiver, cursor: '0-0' }),
+    );
+    assert.deepEqual(await reader.numbers(1), ['9007199254740993'], mode);
+  }
+});
+
+it('streams and polls several subscriptions over stdio', async (t) => {
+  const args = ['--import', 'tsx', fileURLToPath(new URL('stdio-server.ts', import.meta.url))];
+  const client = testClient(t, stdioTransport({ command: process.execPath, args }));
+  const open = async (mode, channel) =>
+    read(await subscribe(client, posted, { channel }, { mode, minPollMs: 5 }));
+  const readers = [await open('push', 'even'), await open('push', 'odd'), await open('poll', 'odd')];
+  await client.callTool('post');
+  const [even, odd] = [0, 1].map((rest) => range(3000).filter((n) => n % 2 === rest));
+  assert.deepEqual(await Promise.all(readers.map((reader) => reader.numbers(1500))), [even, odd, odd]);
 });
 
 describe('after a break', () => {

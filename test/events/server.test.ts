@@ -298,6 +298,16 @@ describe('a source', () => {
     assert.equal((await pollOnce(client, { cursor: 'not ours' })).truncated, true);
   });
 
+  it('does not hold up a shutdown when it hangs on a webhook', async (t) => {
+    const table = upstream();
+    const { open, client } = await eventWorld(t, {}, { source: table.source });
+    await open('webhook');
+    const { open: onHang, opened: hangs } = gate();
+    table.before = () => (onHang(), new Promise(() => {}));
+    await hangs;
+    await assert.doesNotReject(client.close());
+  });
+
   it('keeps its stream alive while it hangs, and is not read once the client has left', async (t) => {
     const table = upstream();
     let signal;

@@ -1,15 +1,20 @@
 // The server's side of a webhook's safety. Every connection goes to a listener of the test's own on loopback.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { createHmac } from 'node:crypto';
 import dns from 'node:dns';
+import { once } from 'node:events';
+import https from 'node:https';
 import { describe, it } from 'node:test';
 import { InvalidParamsError } from 'mcpwright';
 import { ErrorCode } from 'mcpwright/events';
 import { isPublicAddress } from '../../runtime/extensions/events/server/webhooks/addresses.js';
 import { Poster } from '../../runtime/extensions/events/server/webhooks/post.js';
 import { connect, until } from '../support/pair.js';
+import { findProgram } from '../support/programs.js';
 import { ADA, eventServer, hook, listen, range, SECRET, startEndpoint } from './world.js';
 
+const openssl = findProgram('openssl');
 const secretOf = (bytes, fill = 1) => `whsec_${Buffer.alloc(bytes, fill).toString('base64')}`;
 const failure = (reason) => ({ code: ErrorCode.CallbackEndpoint, data: { reason } });
 
@@ -131,6 +136,32 @@ describe('the way out', () => {
     const host = `hooks.invalid:${new URL(endpoint.url).port}`;
     await hook(worldFor(t, [`http://${host}`]).client, `http://${host}/hooks`);
     assert.equal(endpoint.challenges[0].headers.host, host);
+  });
+
+  it("checks the certificate against the URL's name", { skip: openssl.skip }, async (t) => {
+    const subject = ['-subj', '/CN=hooks.invalid', '-addext', 'subjectAltName=DNS:hooks.invalid'];
+    const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', '-'];
+    const pem = execFileSync(openssl.path, ['req', '-x509', '-days', '1', ...key, ...subject], {
+      stdio: 'pipe',
+    });
+    const names = [];
+    const secure = https.createServer({ key: pem, cert: pem }, async (request, response) => {
+      names.push(request.socket.servername);
+      response.end(Buffer.concat(await request.toArray()));
+    });
+    await once(secure.listen(0, '127.0.0.1'), 'listening');
+    t.after(() => (secure.close(), secure.closeAllConnections()));
+    const [named, misnamed] = ['hooks', 'other'].map(
+      (name) => `https://${name}.invalid:${secure.address().port}`,
+    );
+    t.mock.method(dns.promises, 'lookup', async () => [{ address: '127.0.0.1', family: 4 }]);
+    const { client } = worldFor(t, [named, misnamed]);
+    await assert.rejects(hook(client, named), failure('tls_error'));
+    const { request } = https;
+    t.mock.method(https, 'request', (options) => request({ ...options, ca: pem }));
+    await assert.rejects(hook(client, misnamed), failure('tls_error'));
+    await hook(client, named);
+    assert.deepEqual(names, ['hooks.invalid']);
   });
 
   it('follows no redirect', async (t) => {

@@ -11,6 +11,7 @@ import { classifyFailure, findHeaderParams, mirrorParams, receivedError } from '
 import type { CallOptions, Client } from '../../../client/index.js';
 import { HeaderMismatchError, LocalError, ProtocolError } from '../../../index.js';
 import { readLimits } from '../../../util/limits.js';
+import { ignore } from '../../../util/promises.js';
 import { messageOf, printable, quote } from '../../../util/text.js';
 import { backOff, sleep } from '../../../util/waits.js';
 import { Inbox } from './inbox.js';
@@ -176,6 +177,6 @@ export class Follower implements Session {
         `The subscription to ${quote(this.target.name)} keeps failing, and is retried. ${printable(messageOf(error))}`,
       );
     const askedMs = Number(Object((error as ProtocolError).data).retryAfterMs) || 0;
-    await sleep(Math.max(backOff(failures, 100, MAX_BACK_OFF_MS), askedMs), [this.signal]).catch(() => {});
+    await sleep(Math.max(backOff(failures, 100, MAX_BACK_OFF_MS), askedMs), [this.signal]).catch(ignore);
   }
 }

@@ -17,8 +17,8 @@ const IDS_KEPT = 10_000;
 export class Inbox {
   /** The position after everything that has arrived, from which delivery goes on after a break. */
   cursor: string | null;
-  /** Whether any event has arrived yet. */
-  hasEvents = false;
+  /** How many events have arrived, duplicates aside. */
+  count = 0;
   /** Rings when there is a step to take. */
   readonly arrival = new Alarm();
   #steps: Step[] = [];
@@ -55,9 +55,9 @@ export class Inbox {
   }
 
   addEvent(event: EventOccurrence, cursor: string | null = null): void {
-    this.hasEvents = true;
-    if (this.isNew(event.eventId)) this.#add({ event, cursor });
-    else this.advance(cursor);
+    if (!this.isNew(event.eventId)) return this.advance(cursor);
+    this.count++;
+    this.#add({ event, cursor });
   }
 
   addGap(cursor: string | null = null): void {

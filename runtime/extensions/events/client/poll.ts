@@ -9,6 +9,7 @@ export async function poll(session: Session): Promise<void> {
     const asked = session.resumption();
     const result = await client.request(PollEventsRequest, { ...session.target, ...asked }, session.options);
     const { events, cursor = null, truncated, hasMore, nextPollMs = 0 } = result;
+    const { count } = inbox;
     // Only the batch has a cursor, so it is safe to keep only after the last event.
     if (truncated && cursor !== null) inbox.addGap(events.length > 0 ? asked.cursor : cursor);
     for (const event of events) inbox.addEvent(event, event === events.at(-1) ? cursor : asked.cursor);
@@ -16,8 +17,8 @@ export async function poll(session: Session): Promise<void> {
     session.accepted();
 
     // A server that says "more" and gets nowhere must not cause a tight loop.
-    const hasMoved = cursor === null ? events.length > 0 : cursor !== asked.cursor;
+    const hasMoved = cursor === null ? inbox.count > count : cursor !== asked.cursor;
     if (!hasMore || !hasMoved) await sleep(Math.max(hasMore ? 0 : nextPollMs, session.minPollMs), [signal]);
-    await untilAborted([signal], () => inbox.whenRoom());
+    if (inbox.isFull) await untilAborted([signal], () => inbox.whenRoom());
   }
 }

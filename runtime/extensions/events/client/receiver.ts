@@ -2,9 +2,11 @@ import {
   MAX_WEBHOOK_BODY_BYTES,
   SUBSCRIPTION_ID_HEADER,
 } from '../../../../generated/extensions/events/index.js';
+import { parseExactly } from '../../../client/extension.js';
 import { ByteGatherer, fromUtf8 } from '../../../util/bytes.js';
 import { canonicalJson } from '../../../util/json.js';
 import { readLimits, WHOLE_NUMBER } from '../../../util/limits.js';
+import { ignore } from '../../../util/promises.js';
 import { messageOf } from '../../../util/text.js';
 import { OPEN_MODE, type Mode, type Session } from './session.js';
 import { WebhookMode, type Answer } from './webhook.js';
@@ -117,7 +119,7 @@ class Router {
       const mode = [...(named ?? []), ...(this.#modes.get(undefined) ?? [])].find((each) =>
         each.isSigned(body, headers),
       );
-      if (mode) return await mode.receive(JSON.parse(fromUtf8(body)), String(header('webhook-id')));
+      if (mode) return await mode.receive(parseExactly(fromUtf8(body)), String(header('webhook-id')));
       if (named)
         return { status: 401, text: 'The signature is wrong, or its time is more than five minutes off.' };
       return { status: 503, text: 'No such subscription is open here.' };
@@ -160,7 +162,7 @@ export function webhookReceiver(options: WebhookReceiverOptions): WebhookReceive
       router
         .answer(request.method, (name) => request.headers[name], chunks)
         .then(send)
-        .catch(() => {});
+        .catch(ignore);
     },
     [OPEN_MODE]: (session) => router.open(session),
   };

@@ -87,7 +87,7 @@ class Subscription implements EventSubscription<unknown> {
     return new Promise((resolve, reject) => {
       follower.onAccepted = () => {
         // Until the first event, the place to resume from is where the subscription began.
-        if (this.#options.cursor == null && !follower.inbox.hasEvents) this.cursor ??= follower.inbox.cursor;
+        if (this.#options.cursor == null && follower.inbox.count === 0) this.cursor ??= follower.inbox.cursor;
         follower.onAccepted = undefined;
         resolve();
       };

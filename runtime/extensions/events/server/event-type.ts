@@ -11,8 +11,9 @@ import { requireScopes, serveSchema, type ServedSchema } from '../../../server/e
 import type { Server } from '../../../server/index.js';
 import { exceedsBytes } from '../../../util/bytes.js';
 import { isObject } from '../../../util/json.js';
-import { andThen } from '../../../util/promises.js';
+import { andThen, isPromise } from '../../../util/promises.js';
 import { quote } from '../../../util/text.js';
+import { withTimeout } from '../../../util/waits.js';
 import type { EventDetails, EventOptions, Subscriber } from './declaration.js';
 
 export type Data = EventOccurrence['data'];
@@ -35,6 +36,7 @@ const OPTIONS: readonly string[] = [
 
 /** What a webhook's body has left for the cursor. */
 const CURSOR_BYTES = 1024;
+const CALLBACK_MS = 60_000;
 
 /** Throws on an option that nothing would act on, since ignoring one could leave the events unguarded. */
 function checkOptions(options: EventOptions): void {
@@ -110,8 +112,19 @@ export class EventType {
     const mayHave =
       this.isVisibleTo(subscriber) &&
       this.#hasScopes(subscriber) &&
-      (options.authorize === undefined || (await options.authorize(args, subscriber)) === true);
+      (options.authorize === undefined ||
+        (await this.inTime('authorize', options.authorize(args, subscriber))) === true);
     if (!mayHave) throw new ForbiddenError(`The caller may not have these events of "${this.name}".`);
+  }
+
+  /** A callback that never answered would stop a subscription for good, while its heartbeats and refreshes went on. */
+  inTime<T>(callback: keyof EventOptions, answer: MaybePromise<T>): MaybePromise<T> {
+    if (!isPromise(answer)) return answer;
+    return withTimeout(
+      answer,
+      CALLBACK_MS,
+      `The ${callback} of "${this.name}" did not answer in ${CALLBACK_MS} ms.`,
+    );
   }
 
   /** Checks an event, and returns its JSON. */

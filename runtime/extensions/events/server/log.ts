@@ -1,17 +1,20 @@
+import { andThen } from '../../../util/promises.js';
 import type { EventStore } from './backend.js';
 import { BATCH_BYTES, BATCH_EVENTS, Occurrence, type Batch } from './batch.js';
 import type { EventDetails } from './declaration.js';
 import type { EventType } from './event-type.js';
 import { isAfter, parsePosition, type Position } from './position.js';
-import { andThen } from '../../../util/promises.js';
 
 const START: Position = { time: 0, count: 0 };
+
+/** The store is asked again after this long, even with no word of a new event. */
+const SHARE_MS = 100;
 
 /** Writes emitted events to the store, and reads them back by cursor. */
 export class EventLog {
   readonly #store: EventStore;
-  /** The reads under way, by type and place. Subscribers that have caught up are all at one place, and share a read. */
-  readonly #reads = new Map<string, Map<string, Promise<Batch>>>();
+  /** By type: the last read. Subscribers that have caught up are all at one place, and share it and its parsing. */
+  readonly #latest = new Map<string, { key: string; batch: Promise<Batch>; until: number }>();
 
   constructor(store: EventStore) {
     this.#store = store;
@@ -26,22 +29,20 @@ export class EventLog {
     if (appended) await appended;
   }
 
-  /** A read that is under way may have missed the new event, so nobody else may join it. */
   onAppend(name: string): void {
-    this.#reads.delete(name);
+    this.#latest.delete(name);
   }
 
   /** With no cursor, it returns no events and the cursor for "now". */
   read(name: string, cursor: string | undefined, notBefore = 0): Promise<Batch> {
     if (cursor === undefined) return this.#now(name);
-    const reads = this.#reads.get(name) ?? new Map<string, Promise<Batch>>();
     const key = `${notBefore} ${cursor}`;
-    let read = reads.get(key);
-    if (!read) {
-      read = this.#readAfter(name, parsePosition(cursor), notBefore).finally(() => reads.delete(key));
-      this.#reads.set(name, reads.set(key, read));
-    }
-    return read;
+    const now = performance.now();
+    const latest = this.#latest.get(name);
+    if (latest?.key === key && latest.until > now) return latest.batch;
+    const batch = this.#readAfter(name, parsePosition(cursor), notBefore);
+    this.#latest.set(name, { key, batch, until: now + SHARE_MS });
+    return batch;
   }
 
   async #now(name: string): Promise<Batch> {

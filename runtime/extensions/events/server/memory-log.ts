@@ -29,11 +29,11 @@ export class MemoryLog {
     const count = ++this.#count;
     this.#entries.push({ time, count, position: `${time}-${count}`, text });
     this.#bytes += text.length + ENTRY_BYTES;
-    this.#trim(time);
+    this.trim(time);
   }
 
   read(after: string, count: number, bytes: number): LogPage {
-    this.#trim(Date.now());
+    this.trim(Date.now());
     const entries: Entry[] = [];
     let index = this.#indexAfter(parsePosition(after) as Position);
     for (let entry; entries.length < count && bytes > 0 && (entry = this.#entries[index]); index++) {
@@ -41,6 +41,19 @@ export class MemoryLog {
       bytes -= entry.text.length;
     }
     return { entries, head: `${this.#time}-${this.#count}` };
+  }
+
+  /** Drops the events that are too old, or that there is no room for. */
+  trim(now: number): void {
+    const { maxStoredBytes, retentionMs } = this.#limits;
+    for (let oldest; (oldest = this.#entries[this.#first]); this.#entries[this.#first++] = undefined) {
+      if (this.#bytes <= maxStoredBytes && now - oldest.time <= retentionMs) break;
+      this.#bytes -= oldest.text.length + ENTRY_BYTES;
+    }
+    // Shifting at every append would copy the whole list each time.
+    if (2 * this.#first <= this.#entries.length) return;
+    this.#entries = this.#entries.slice(this.#first);
+    this.#first = 0;
   }
 
   #indexAfter(position: Position): number {
@@ -51,17 +64,5 @@ export class MemoryLog {
       else low = middle + 1;
     }
     return low;
-  }
-
-  #trim(now: number): void {
-    const { maxStoredBytes, retentionMs } = this.#limits;
-    for (let oldest; (oldest = this.#entries[this.#first]); this.#entries[this.#first++] = undefined) {
-      if (this.#bytes <= maxStoredBytes && now - oldest.time <= retentionMs) break;
-      this.#bytes -= oldest.text.length + ENTRY_BYTES;
-    }
-    // Shifting at every append would copy the whole list each time.
-    if (2 * this.#first <= this.#entries.length) return;
-    this.#entries = this.#entries.slice(this.#first);
-    this.#first = 0;
   }
 }

@@ -16,6 +16,8 @@ interface Webhook {
   expiresAt: number;
 }
 
+const SWEEP_MS = 60_000;
+
 /** The default store. Its events and subscriptions end with the process. */
 export class MemoryStore implements EventStore {
   readonly shared = false;
@@ -25,6 +27,7 @@ export class MemoryStore implements EventStore {
   readonly #countByOwner = new Map<string, number>();
   readonly #jobs = new Map<Webhook, Promise<unknown>>();
   #isStarted = false;
+  #sweptAt = 0;
 
   constructor(server: EventServerInfo) {
     this.#server = server;
@@ -43,6 +46,11 @@ export class MemoryStore implements EventStore {
   append(name: string, text: string): void {
     this.#logOf(name).append(text);
     this.#server.onAppend(name);
+    // A type that has gone quiet, or has been removed, must give its memory back too.
+    const now = Date.now();
+    if (now - this.#sweptAt < SWEEP_MS) return;
+    this.#sweptAt = now;
+    for (const log of this.#logs.values()) log.trim(now);
   }
 
   async read(name: string, after: string, count: number, bytes: number): Promise<LogPage> {

@@ -2,6 +2,8 @@ import type {
   PollEventsRequestParams,
   PollEventsResult,
 } from '../../../../generated/extensions/events/index.js';
+import { COMPLETE } from '../../../index.js';
+import { NESTED, Serialized } from '../../../server/extension.js';
 import type { Context } from '../../../server/index.js';
 import { BATCH_EVENTS } from './batch.js';
 import { Reader, type Service } from './reader.js';
@@ -18,15 +20,16 @@ export async function poll(
   const reader = await Reader.open(service, params, 'poll', ctx);
   const limit = Math.min(params.maxEvents ?? BATCH_EVENTS, BATCH_EVENTS);
   for (let batches = 1; ; batches++) {
-    const { events, cursor, truncated, hasMore, nextPollMs } = await reader.read(ctx.signal, limit);
+    const { events, cursor, truncated, hasMore, nextPollMs } = await reader.read(ctx, limit);
     if (events.length === 0 && hasMore && !truncated && batches < MAX_BATCHES) continue;
-    return {
-      // Middleware may change what it is given, so each poll gets events of its own.
-      events: events.map(({ json }) => JSON.parse(json) as PollEventsResult['events'][number]),
+    const plain = {
+      resultType: COMPLETE,
       cursor,
       truncated,
       hasMore,
       nextPollMs: nextPollMs ?? service.limits.pollIntervalMs,
     };
+    const text = `${JSON.stringify(plain).slice(1, -1)},"events":[${events.map(({ json }) => json).join()}]`;
+    return Serialized.expose(new Serialized(text, { ...plain, events: NESTED })) as PollEventsResult;
   }
 }

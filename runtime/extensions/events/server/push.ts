@@ -42,7 +42,7 @@ class Stream {
   async run(): Promise<void> {
     const { signal } = this.#ctx;
     // A failure of the first read is the request's own.
-    let batch: Batch | undefined = await this.#reader.read(signal);
+    let batch: Batch | undefined = await this.#reader.read(this.#ctx);
     try {
       while (batch && !signal.aborted) {
         await this.#send(batch);
@@ -61,7 +61,7 @@ class Stream {
   async #next(signal: AbortSignal): Promise<Batch | undefined> {
     for (let attempt = 0; !signal.aborted; attempt++) {
       try {
-        return await this.#reader.read(signal);
+        return await this.#reader.read(this.#ctx);
       } catch (thrown) {
         if (signal.aborted) break;
         const error = publicError(thrown, this.#service);

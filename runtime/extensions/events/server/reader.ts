@@ -3,7 +3,7 @@ import {
   UnsupportedError,
   type DeliveryMode,
 } from '../../../../generated/extensions/events/index.js';
-import { InvalidParamsError, type ProtocolError } from '../../../index.js';
+import { InvalidParamsError, RefusalCode, type ProtocolError } from '../../../index.js';
 import type { Context } from '../../../server/index.js';
 import { BATCH_EVENTS, Occurrence, type Batch } from './batch.js';
 import { keepsMembers } from './compatibility.js';
@@ -35,9 +35,13 @@ export interface ReaderState extends Target {
 
 /** Whether an error ends a subscription for good. After any other, delivery is tried again. */
 export function endsSubscription({ code }: ProtocolError): boolean {
-  return [ErrorCode.Forbidden, ErrorCode.NotFound, ErrorCode.Unsupported, InvalidParamsError.code].some(
-    (each) => each === code,
-  );
+  return [
+    ErrorCode.Forbidden,
+    ErrorCode.NotFound,
+    ErrorCode.Unsupported,
+    InvalidParamsError.code,
+    RefusalCode.Forbidden,
+  ].some((each) => each === code);
 }
 
 function schemaChanged(name: string, feature: string): UnsupportedError {
@@ -106,8 +110,11 @@ export class Reader {
     return type;
   }
 
-  /** Returns the next events that the subscription gets, `limit` at most, and moves past them. */
-  async read(signal: AbortSignal, limit = BATCH_EVENTS): Promise<Batch> {
+  /**
+   * Returns the next events that the subscription gets, `limit` at most, and moves past them.
+   * @param lifetime Only a source is given its signal, which a request then has to make.
+   */
+  async read(lifetime: Pick<Context, 'signal'>, limit = BATCH_EVENTS): Promise<Batch> {
     const type = await this.check();
     const { log, limits, report } = this.#service;
     const { cursor, notBefore, subscriber } = this;
@@ -120,7 +127,7 @@ export class Reader {
             limit,
             notBefore: notBefore === undefined ? undefined : new Date(notBefore),
             subscriber,
-            signal,
+            signal: lifetime.signal,
           },
           { pollIntervalMs: limits.pollIntervalMs, report },
         )

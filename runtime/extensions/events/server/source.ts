@@ -26,7 +26,7 @@ export async function readSource(
   { pollIntervalMs, report }: { pollIntervalMs: number; report: (error: unknown) => unknown },
 ): Promise<Batch> {
   const [start, lastEventId] = (request.cursor !== undefined && parsePlace(request.cursor)) || [];
-  const page = await type.options.source?.(args, { ...request, cursor: start });
+  const page = await type.inTime('source', type.options.source?.(args, { ...request, cursor: start }));
   if (typeof page?.cursor !== 'string' || !Array.isArray(page.events))
     throw new TypeError(
       `The source of "${type.name}" must return { events, cursor }, with a string for the cursor.`,

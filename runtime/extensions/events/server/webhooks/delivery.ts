@@ -2,7 +2,7 @@ import type { WebhookTerminated } from '../../../../../generated/extensions/even
 import type { ProtocolError } from '../../../../index.js';
 import { publicError } from '../../../../server/extension.js';
 import { ignore } from '../../../../util/promises.js';
-import { sleep } from '../../../../util/waits.js';
+import { sleep, untilAborted } from '../../../../util/waits.js';
 import { Alarm } from '../../alarm.js';
 import type { DeliveryJob } from '../backend.js';
 import { endsSubscription, Reader, type Service } from '../reader.js';
@@ -82,7 +82,8 @@ export class Delivery {
     while (!signal.aborted) {
       let untilReadMs: number;
       try {
-        untilReadMs = await this.#read();
+        // Shutdown does not wait for a source that ignores its signal.
+        untilReadMs = await untilAborted([signal], () => this.#read());
       } catch (thrown) {
         if (signal.aborted) break;
         const error = publicError(thrown, service);
@@ -116,7 +117,7 @@ export class Delivery {
   async #read(): Promise<number> {
     const { room } = this.#outbox;
     if (room === 0) return this.#reader.check().then(() => Infinity);
-    const batch = await this.#reader.read(this.#settings.signal, room);
+    const batch = await this.#reader.read(this.#settings, room);
     this.#outbox.add(batch);
     return batch.hasMore ? 0 : (batch.nextPollMs ?? Infinity);
   }

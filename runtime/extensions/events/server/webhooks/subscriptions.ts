@@ -143,7 +143,7 @@ export class WebhookSubscriptions {
   /** Finds where delivery starts. The subscription's job reads the events themselves again. */
   async #begin(reader: Reader, ctx: Context): Promise<{ progress: Progress; truncated: boolean }> {
     const { notBefore, checkedAt } = reader;
-    const { from, truncated } = await reader.read(ctx.signal);
+    const { from, truncated } = await reader.read(ctx);
     return {
       progress: { version: FORMAT_VERSION, cursor: from, notBefore, checkedAt, pending: [], refreshes: 0 },
       truncated,
