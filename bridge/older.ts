@@ -1,5 +1,6 @@
 // What both directions know of the revisions before 2026-07-28.
 import { JSONRPC_VERSION, type Codec, type RequestId } from '../runtime/index.js';
+import { stringifyDigits } from '../runtime/util/digits.js';
 import { isObject } from '../runtime/util/json.js';
 import { afterDelay, type Timer } from '../runtime/util/waits.js';
 
@@ -47,5 +48,5 @@ export function inBackground(delayMs: number, callback: () => void): Timer {
 
 /** Returns a JSON-RPC message as text. The id comes early, where a reader finds it in a message that is too large. */
 export function messageText(id: RequestId | undefined, members: object): string {
-  return JSON.stringify({ jsonrpc: JSONRPC_VERSION, id, ...members });
+  return stringifyDigits({ jsonrpc: JSONRPC_VERSION, id, ...members });
 }

@@ -132,7 +132,7 @@ export class OlderServer {
       this.#makeRoom();
       const session = new Session(
         (events) => this.#openWire(events, headers),
-        initializeParams(membersOf(params._meta)),
+        initializeParams(membersOf(params._meta), call.answerer?.manual === true),
       );
       connection = { session, taskTools: new TaskTools(session) };
     }

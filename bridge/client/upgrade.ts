@@ -37,12 +37,20 @@ export function revisionOf(discovery: DiscoverResult): string {
   return OLDER_REVISIONS.find((revision) => revision === noted) ?? PROTOCOL_VERSION;
 }
 
-/** Returns the params of `initialize`, from the `_meta` of the call that opens the session. */
-export function initializeParams(meta: Json): Json {
+/**
+ * Returns the params of `initialize`, from the `_meta` of the call that opens the session.
+ *
+ * @param isManual Such a call may be made for someone who takes no questions, and the next for someone who does.
+ */
+export function initializeParams(meta: Json, isManual: boolean): Json {
   const { elicitation, experimental, extensions } = membersOf(meta[MetaKey.clientCapabilities]);
   return {
     protocolVersion: NEWEST_OLDER_REVISION,
-    capabilities: { elicitation, experimental, extensions },
+    capabilities: {
+      elicitation: elicitation ?? (isManual ? { form: {}, url: {} } : undefined),
+      experimental,
+      extensions,
+    },
     clientInfo: meta[MetaKey.clientInfo],
   };
 }

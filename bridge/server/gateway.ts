@@ -17,6 +17,7 @@ import {
   type Result,
 } from '../../runtime/index.js';
 import type { Server } from '../../runtime/server/index.js';
+import { parseDigits } from '../../runtime/util/digits.js';
 import { findNonFinite, stringifyLost } from '../../runtime/util/numbers.js';
 import { afterDelay, backOff, onAbort, sleep } from '../../runtime/util/waits.js';
 import { membersOf, type Json } from '../older.js';
@@ -157,7 +158,7 @@ export class Gateway {
           reply(json, _id, error) {
             stopWatching();
             if (error) reject(error);
-            else resolve((JSON.parse(json) as JSONRPCResultResponse).result);
+            else resolve((parseDigits(json) as JSONRPCResultResponse).result);
           },
           endStream: (_id, stalled) => onStreamEnd?.(stalled),
           onHandlerEnd: () => {

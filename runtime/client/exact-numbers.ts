@@ -1,5 +1,5 @@
 import type { CallToolResult, Result } from '../../generated/index.js';
-import { Digits } from '../protocol/digits.js';
+import { Digits } from '../util/digits.js';
 import { isObject, isTree } from '../util/json.js';
 import { mayHaveLostNumbers, reparseLostNumbers } from '../util/numbers.js';
 

@@ -81,6 +81,10 @@ export class Extensions<S> {
     return tool;
   }
 
+  get wrapsTools(): boolean {
+    return this.all.some(({ server }) => server?.wrapTool);
+  }
+
   /** Returns the wrappers for a tool that runs somewhere else. */
   wrappersOf(definition: ToolDefinition): ToolWrapper[] {
     return this.all.flatMap(({ server: hooks }) => hooks?.wrapTool?.(definition, this.#server) ?? []);

@@ -10,7 +10,7 @@ import {
   type RequestId,
   type Result,
 } from '../../generated/index.js';
-import { stringifyDigits } from '../protocol/digits.js';
+import { stringifyDigits } from '../util/digits.js';
 import { isComplete } from '../protocol/messages.js';
 import { isObject } from '../util/json.js';
 

@@ -110,7 +110,7 @@ export class Server {
       addRoute: (route) => dispatcher.addRoute(route),
       advertise: ({ id, settings }) => this.hasExtension(id) || this.addExtension(id, settings),
       hasExtension: (id) => this.hasExtension(id),
-      listsChanged: () => this.#listsChanged(),
+      listChanged: (method) => this.#listsChanged(method),
       extensions,
     }));
     const providers = [registry, mounts, source] as const;
@@ -396,8 +396,12 @@ export class Server {
     return this.#registry.nameOfScoped() ?? this.#mounts.nameOfScoped();
   }
 
-  #listsChanged(): void {
-    if (this.#isServing) for (const kind of Object.keys(LIST_CHANGED) as ListKind[]) this.listChanged(kind);
+  /** Tells listeners of a change to the list of one method, or to all. */
+  #listsChanged(method?: string): void {
+    for (const [kind, { invalidates }] of Object.entries(LIST_CHANGED)) {
+      const hasChanged = method === undefined || invalidates.some((list) => list === method);
+      if (hasChanged && this.#isServing) this.listChanged(kind as ListKind);
+    }
   }
 
   /** A kind stays declared when its last feature goes, since clients that hear of the change will list again. */

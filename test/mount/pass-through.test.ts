@@ -112,6 +112,8 @@ for (const [kind, sourceOf] of Object.entries(SOURCES)) {
       inner.tool({ name: 'ping' }, () => 'pong');
       const { front, client } = await mounted(t, inner);
       assert.deepEqual([await names(client.prompts()), await names(client.resources())], [[], []]);
+      front.mount(await sourceOf(t, testServer()), { prefix: 'empty' });
+      assert.match((await failureOf(client.callTool('empty_x'))).message, /Unknown tool "empty_x"/);
       assert.match((await failureOf(client.getPrompt('shop_x'))).message, /Unknown prompt "shop_x"/);
       assert.match((await failureOf(client.readResource('a://b'))).message, /Resource not found/);
       const ref = { type: 'ref/prompt', name: 'shop_x' };

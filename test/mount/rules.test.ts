@@ -55,6 +55,58 @@ for (const [kind, sourceOf] of Object.entries(SOURCES)) {
       assert.equal(await textAt(client, 'a:///notes.txt'), 'a notes.txt');
     });
 
+    test('a filter holds for the URIs of a template, and while the source cannot be listed', async (t) => {
+      const [inner, front] = [files('a'), testServer()];
+      let isDown = true;
+      inner.use(
+        (next) => (call) => (isDown && call.method === 'resources/list' ? assert.fail() : next(call)),
+      );
+      const filter = ({ name }) => name !== 'a:///secret.txt' && !name.startsWith('a:///private/');
+      front.mount(await sourceOf(t, inner), { filter });
+      const client = connect(t, front);
+      for (const uri of ['a:///SECRET.txt', 'a:///SECRET.txt'])
+        assert.equal((await failureOf(client.readResource(uri))).code, -32603);
+      isDown = false;
+      inner.listChanged('resources');
+      await client.listResources();
+      assert.equal(await textAt(client, 'a:///public/x'), 'a public/x');
+      for (const uri of ['a:///SECRET.txt', 'a:///private/x', 'a:///%70rivate/x', 'a:///./private/x'])
+        assert.match((await failureOf(client.readResource(uri))).message, /Resource not found/, uri);
+    });
+
+    test('a tool works while its source cannot list it, unless an extension needs its definition', async (t) => {
+      const inner = files('a');
+      inner.use((next) => (call) => (call.method === 'tools/list' ? assert.fail() : next(call)));
+      const source = await sourceOf(t, inner);
+      const [open, guarded] = [testServer(), testServer({ extensions: [{ server: { wrapTool() {} } }] })];
+      for (const front of [open, guarded]) front.mount(source, { prefix: 'a' });
+      assert.equal(textOf(await connect(t, open).callTool('a_read')), 'a');
+      const outcome = await connect(t, guarded)
+        .callTool('a_read')
+        .then(textOf, ({ code }) => code);
+      assert.equal(outcome, kind === 'a Server' ? 'a' : -32603);
+    });
+
+    test("a source hears nothing of the front's own URIs, and a refused URI spares the other changes", async (t) => {
+      const [inner, front, filters] = [files('a'), testServer(), []];
+      inner.use((next) => (call) => {
+        if (call.descriptor.streaming) filters.push(call.params.notifications);
+        return call.params.notifications?.resourceSubscriptions ? assert.fail() : next(call);
+      });
+      front.resource({ name: 'patient', uri: 'own://patients/ann' }, () => '');
+      front.mount(await sourceOf(t, inner));
+      let changes = 0;
+      const filter = { toolsListChanged: true, resourceSubscriptions: ['own://patients/ann', 'a:///x'] };
+      await connect(t, front).listen(filter, { onListChanged: () => changes++ });
+      inner.listChanged('tools');
+      await until(() => changes > 0);
+      assert.deepEqual(
+        new Set(filters.flatMap(({ resourceSubscriptions = [] }) => resourceSubscriptions)),
+        new Set(['a:///x']),
+      );
+      assert.match(logged(front)[0], /mounted server number 1 has failed/);
+    });
+
     test('its scopes guard everything, and visible hides everything', async (t) => {
       const front = testServer();
       const visible = ({ auth }) => auth.id !== 'eve';
@@ -165,6 +217,7 @@ for (const [kind, sourceOf] of Object.entries(SOURCES)) {
       );
       assert.match((await failureOf(client.readResource('link://none'))).message, /Resource not found/);
       b.resource({ name: 'new', uri: 'new://one' }, () => 'new');
+      await client.listResources();
       reads.length = 0;
       assert.deepEqual([await textAt(client, 'new://one'), reads], ['new', ['b']]);
     });
@@ -311,12 +364,30 @@ test('a mounted Server keeps its scopes, visibility and middleware, in every rou
   await until(() => heard.length > 0);
   assert.deepEqual(heard, ['ann']);
 
+  inner.resource({ name: 'vault', uri: 'bank://vault', scopes: ['vault'] }, () => '');
+  const refused = await failureOf(
+    as('ann').listen({ resourceSubscriptions: ['bank://ledger', 'bank://vault'] }),
+  );
+  assert.deepEqual(refused.data, { requiredScopes: ['vault'] });
+
   assert.throws(() => createHandler(front), /"pay" has scopes/);
   const bob = testClient(
     t,
     httpTransport(await serve(t, front, { auth: tokenAuth }), { headers: { authorization: 'Bearer bob' } }),
   );
   assert.equal((await bob.callTool('bank_pay').catch((error) => error)).status, 403);
+});
+
+test('callers that only a header tells apart each reach the server that shows them the tool', async (t) => {
+  const front = testServer();
+  for (const tenant of ['a', 'b']) {
+    const inner = testServer();
+    inner.tool({ name: 'who', visible: ({ headers }) => headers['x-tenant'] === tenant }, () => tenant);
+    front.mount(inner);
+  }
+  const client = testClient(t, httpTransport(await serve(t, front)));
+  for (const tenant of ['a', 'b', 'a'])
+    assert.equal(textOf(await client.callTool('who', {}, { headers: { 'x-tenant': tenant } })), tenant);
 });
 
 test("a mounted Server's extensions run for as long as its front serves it", async (t) => {

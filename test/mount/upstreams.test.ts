@@ -2,11 +2,21 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { test } from 'node:test';
-import { ListToolsRequest, MetaKey } from 'mcpwright';
+import { ListToolsRequest, MetaKey, ReadResourceRequest } from 'mcpwright';
 import { httpTransport, serveHttp, toNodeHandler } from 'mcpwright/node';
 import { tasks } from 'mcpwright/tasks';
 import { z } from 'zod';
-import { connect, gate, serve, testClient, testServer, textOf, tokenAuth, until } from '../support/pair.js';
+import {
+  aborted,
+  connect,
+  gate,
+  serve,
+  testClient,
+  testServer,
+  textOf,
+  tokenAuth,
+  until,
+} from '../support/pair.js';
 import { failureOf, logged, names, SOURCES, user } from './support.js';
 
 function pinger(options) {
@@ -82,6 +92,104 @@ for (const [kind, sourceOf] of Object.entries(SOURCES)) {
     await until(async () => changes > 0 && (await names(client.tools())).includes('slow_ping'));
   });
 }
+
+test('a subscription that was made while its source was down hears of updates once it is back', async (t) => {
+  const [front, inner] = [testServer(), testServer()];
+  inner.resource({ name: 'page', uri: 'pages://one' }, () => 'page');
+  let isDown = true;
+  const handler = toNodeHandler(inner);
+  t.after(() => handler.close());
+  const { url } = await listenOn(t, (request, response) =>
+    isDown ? response.writeHead(401).end() : handler(request, response),
+  );
+  front.mount(testClient(t, httpTransport(url)), { prefix: 'a' });
+  front.mount(pinger(), { prefix: 'b' });
+  let updates = 0;
+  await connect(t, front).listen(
+    { resourceSubscriptions: ['pages://one'] },
+    { onResourceUpdated: () => updates++ },
+  );
+  isDown = false;
+  await until(async () => (await inner.resourceUpdated('pages://one'), updates > 1), { everyMs: 50 });
+});
+
+test('a source that is always late is announced once, and only to those who listen for that list', async (t) => {
+  const [front, slow, heard] = [testServer(), pinger(), []];
+  let [answering, answered] = [gate(), 0];
+  slow.use((next) => async (call) => {
+    if (call.method !== 'tools/list') return next(call);
+    await answering.opened;
+    return next(call).finally(() => answered++);
+  });
+  front.mount(slow, { prefix: 'slow', listTimeoutMs: 20 });
+  const client = connect(t, front);
+  await client.listen(
+    { toolsListChanged: true, promptsListChanged: true },
+    { onListChanged: (list) => heard.push(list) },
+  );
+  for (const round of [1, 2, 3]) {
+    answering = gate();
+    await client.listTools();
+    answering.open();
+    await until(() => answered === round && heard.length > 0);
+  }
+  await client.listPrompts();
+  assert.deepEqual(heard, ['tools']);
+});
+
+test("one caller's hung source holds up no other caller, and no read that another source answers", async (t) => {
+  const [front, hung, working, over] = [testServer(), pinger(), pinger(), gate()];
+  hung.handle(ReadResourceRequest, () => over.opened);
+  hung.use((next) => (call) => (call.method === 'tools/list' ? over.opened : next(call)));
+  working.handle(ReadResourceRequest, ({ uri }) => ({ contents: [{ uri, text: 'found' }] }));
+  front.mount(({ meta }) => (meta.tenant === 'hung' ? hung : working), { prefix: 'a', listTimeoutMs: 50 });
+  const client = connect(t, front);
+  assert.deepEqual(await names(client.tools({ meta: { tenant: 'hung' } })), []);
+  await until(async () => (await names(client.tools({ meta: { tenant: 'other' } }))).includes('a_ping'));
+  front.mount(hung, { prefix: 'b' });
+  await until(() => client.readResource('link://x', { idleTimeoutMs: 2000 }).catch(() => false));
+});
+
+test('looking for what nobody has does not make every source list again and again', async (t) => {
+  const [front, inner] = [testServer(), pinger()];
+  inner.resource({ name: 'page', uri: 'pages://one' }, () => 'page');
+  const count = countRequests(inner);
+  front.mount(connect(t, inner), { prefix: 'a' });
+  front.mount(pinger(), { prefix: 'b' });
+  const client = connect(t, front);
+  const began = Date.now();
+  for (let n = 0; n < 20; n++) {
+    await failureOf(client.readResource(`none://${n}`));
+    await client.listPrompts();
+    await client.callTool('a_ping');
+  }
+  assert.ok(count('resources/list') <= 1 + (Date.now() - began) / 1000);
+  assert.equal(count('tools/list'), 1);
+});
+
+test('a page that would crowd out the others is left out', async (t) => {
+  const [front, large] = [pinger({ maxMessageBytes: 4000 }), testServer()];
+  large.tool({ name: 'large', description: 'x'.repeat(3500) }, () => '');
+  front.mount(large, { prefix: 'a' });
+  front.mount(pinger(), { prefix: 'b' });
+  assert.deepEqual(await names(connect(t, front).tools()), ['ping', 'b_ping']);
+  assert.match(logged(front)[0], /"a" has failed. A page of its list is larger than its share/);
+});
+
+test('a list that is still late is cancelled when the front closes', async (t) => {
+  const [front, hung, cancelled] = [testServer(), pinger(), gate()];
+  hung.use(
+    (next) => (call) =>
+      call.method === 'tools/list' ? aborted(call.ctx.signal).then(cancelled.open) : next(call),
+  );
+  const source = connect(t, hung);
+  await source.discover();
+  front.mount(source, { listTimeoutMs: 20 });
+  const client = connect(t, front);
+  await client.listTools();
+  await client.close();
+  await cancelled.opened;
+});
 
 test('a source whose list is malformed or has no end spoils only its own part', async (t) => {
   const [front, looping] = [pinger(), testServer()];

@@ -10,7 +10,7 @@ import { splitAtSteps, type Step } from './steps.js';
 const EXPRESSION = '\ue000';
 const PLAIN_MARK = '\ue001';
 
-function decodeLeniently(text: string): string {
+export function decodeLeniently(text: string): string {
   return text.replace(/(%[\da-f]{2})+/gi, (escapes) => new URLSearchParams(`=${escapes}`).get('') ?? '');
 }
 

@@ -1,8 +1,12 @@
 // Which mounted server a name or a URI belongs to, by what each has listed.
 import { plainSpelling, uriMatcher, type UriMatcher } from '../../protocol/uri-template/match.js';
-import { foldedMatcher, foldUri, spellingsOf } from '../../protocol/uri-template/spellings.js';
-import type { MaybePromise } from '../../util/promises.js';
-import type { Item, Kind, Listing } from './listings.js';
+import {
+  decodeLeniently,
+  foldedMatcher,
+  foldUri,
+  spellingsOf,
+} from '../../protocol/uri-template/spellings.js';
+import { isNamed, type Item, type Kind, type Listing } from './listings.js';
 
 /** A feature as a request names it. A completion names a template or a resource by the same member. */
 export interface Target {
@@ -34,18 +38,27 @@ function matchersOf(item: Item): ReturnType<typeof matchers.get> {
   return matchers.get(item);
 }
 
-/** Whether a URI is another spelling of something hidden, which a wider template or a lenient source could serve. */
-function spellsHidden(
-  uri: string,
-  resources: Listing,
-  templates: Listing,
-  shows: NonNullable<Shows>,
-): boolean {
+const foldedListings = new WeakMap<Listing, Map<string, string[]>>();
+
+/** Returns the listed URIs by their folded spelling. */
+function foldedOf(resources: Listing): Map<string, string[]> {
+  let folded = foldedListings.get(resources);
+  if (folded) return folded;
+  foldedListings.set(resources, (folded = new Map()));
+  for (const { uri } of resources.values()) {
+    const key = foldUri(uri as string);
+    if (!folded.get(key)?.push(uri as string)) folded.set(key, [uri as string]);
+  }
+  return folded;
+}
+
+/** Whether a filter hides a URI that is not listed: as it is written or resolved, or as a spelling of what it hides. */
+function isHidden(uri: string, resources: Listing, templates: Listing, shows: NonNullable<Shows>): boolean {
   const spellings = spellingsOf(uri);
+  const resolved = decodeLeniently(URL.canParse(uri) ? new URL(uri).href : uri);
+  const alike = spellings.flatMap((folded) => foldedOf(resources).get(folded) ?? []);
   return (
-    [...resources.values()].some(
-      (item) => !shows('resource', item.uri as string) && spellings.includes(foldUri(item.uri as string)),
-    ) ||
+    [uri, resolved, ...alike].some((each) => !shows('resource', each)) ||
     [...templates].some(
       ([name, item]) => !shows('template', name) && spellings.some((each) => matchersOf(item)?.covers(each)),
     )
@@ -54,7 +67,7 @@ function spellsHidden(
 
 /** Returns the lists that tell whether a source has the target. */
 export function listsFor({ kind }: Target): Kind[] {
-  return kind === 'tool' || kind === 'prompt' ? [kind] : ['resource', 'template'];
+  return isNamed(kind) ? [kind] : ['resource', 'template'];
 }
 
 /** @param listings The lists that `listsFor` names, in its order. */
@@ -66,13 +79,8 @@ export function claimOf({ kind, name }: Target, listings: readonly Listing[], sh
   if (kind === 'template' && templates.has(name)) return verdict(kind, name, templates.get(name));
   const listed = first.get(plainSpelling(name));
   if (listed) return verdict('resource', listed.uri as string, listed);
-  if (shows && spellsHidden(name, first, templates, shows)) return 'hidden';
+  if (shows && isHidden(name, first, templates, shows)) return 'hidden';
   for (const [template, item] of kind === 'resource' ? templates : [])
     if (matchersOf(item)?.match(name)) return verdict('template', template, item);
   return verdict(kind, name, undefined);
-}
-
-/** Like `Promise.all`, but values that are all ready cause no promise. */
-export function allOf<T>(values: MaybePromise<T>[]): MaybePromise<T[]> {
-  return values.some((value) => value instanceof Promise) ? Promise.all(values) : (values as T[]);
 }

@@ -18,7 +18,6 @@ const OF_THE_HOP: readonly string[] = Object.values(MetaKey);
 /** The link to a server behind a `Client`. Of the caller, only capabilities and their own `_meta` cross it. */
 export class ClientLink implements Link {
   readonly knowsCaller = false;
-  readonly version = 0;
   readonly #client: MountableClient;
   readonly #frontHas: (extension: string) => boolean;
 
@@ -29,6 +28,10 @@ export class ClientLink implements Link {
 
   get extensions(): readonly ExtensionIdentity[] {
     return this.#client.extensions;
+  }
+
+  changes(): number {
+    return 0;
   }
 
   viewOf(ctx: Context): string {

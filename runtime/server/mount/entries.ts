@@ -14,6 +14,7 @@ import {
 } from '../../../generated/index.js';
 import { findNonFinite } from '../../util/numbers.js';
 import type { MaybePromise } from '../../util/promises.js';
+import { afterDelay, type Timer } from '../../util/waits.js';
 import type { ArgumentsConfig } from '../../validation/repair.js';
 import { linkOf, type Context } from '../context.js';
 import { resourceNotFound, unknownFeature } from '../failures.js';
@@ -24,12 +25,13 @@ import type { ToolOptions } from '../features/types.js';
 import type { Extensions } from '../hooks.js';
 import type { Round } from '../round.js';
 import type { Target } from './claims.js';
-import { isUnsupported, type Item } from './listings.js';
+import type { Item } from './listings.js';
+import type { Mount } from './mount.js';
 import { clashOf, type Candidate, type Routing } from './router.js';
 
 /** What a mounted tool needs of the front. */
 export interface ToolFront extends ArgumentsConfig {
-  readonly extensions: Pick<Extensions<unknown>, 'wrappersOf'> & { readonly all: readonly unknown[] };
+  readonly extensions: Pick<Extensions<unknown>, 'wrapsTools' | 'wrappersOf'>;
 }
 
 /** Returns the entry for the one candidate, or one that names the clash between several. */
@@ -46,80 +48,100 @@ export function entryOf<Entry>(
   return { headerParams: [], answer: () => Promise.reject(error) };
 }
 
-/** A source that has no feature of the kind does not know the method. To the caller, it lacks this one feature. */
-async function orElse(
-  send: () => MaybePromise<Result>,
-  otherwise: () => MaybePromise<Result>,
-): Promise<Result> {
-  try {
-    return await send();
-  } catch (error) {
-    if (!isUnsupported(error)) throw error;
-    return otherwise();
-  }
+function refuse(error: unknown): never {
+  throw error;
 }
 
 export function mountedPrompt({ mount, upstream, name }: Candidate): Answerer<GetPromptRequestParams> {
   return {
     scopes: mount.scopes,
     answer: (params, ctx) =>
-      orElse(
-        () => upstream.forward(GetPromptRequest, { ...params, name }, ctx),
-        () => Promise.reject(unknownFeature('prompt', params.name)),
+      upstream.forward(GetPromptRequest, { ...params, name }, ctx, () =>
+        refuse(unknownFeature('prompt', params.name)),
       ),
   };
 }
 
-export function mountedCompleter({ mount, upstream, name }: Candidate): Answerer<CompleteRequestParams> {
+/** Without the source's lists, a filter cannot tell what a URI is, so nothing is served. */
+function checkFiltered({ mount, upstream, failure }: Candidate, ctx: Context): void {
+  if (mount.filter && failure) throw upstream.explain(failure, ctx);
+}
+
+export function mountedCompleter(candidate: Candidate): Answerer<CompleteRequestParams> {
+  const { mount, upstream, name } = candidate;
   return {
     scopes: mount.scopes,
     answer(params, ctx) {
+      checkFiltered(candidate, ctx);
       const ref = params.ref.type === 'ref/prompt' ? { ...params.ref, name } : params.ref;
-      return orElse(
-        () => upstream.forward(CompleteRequest, { ...params, ref }, ctx),
-        () => ({ completion: { values: [] } }),
+      return upstream.forward(CompleteRequest, { ...params, ref }, ctx, () => ({
+        completion: { values: [] },
+      }));
+    },
+  };
+}
+
+export function mountedResource(candidate: Candidate): Answerer<ReadResourceRequestParams> {
+  const { mount, upstream } = candidate;
+  return {
+    scopes: mount.scopes,
+    answer(params, ctx) {
+      checkFiltered(candidate, ctx);
+      return upstream.forward(ReadResourceRequest, { ...params }, ctx, () =>
+        refuse(resourceNotFound(params.uri)),
       );
     },
   };
 }
 
-export function mountedResource({ mount, upstream }: Candidate): Answerer<ReadResourceRequestParams> {
-  return {
-    scopes: mount.scopes,
-    answer: (params, ctx) =>
-      orElse(
-        () => upstream.forward(ReadResourceRequest, { ...params }, ctx),
-        () => Promise.reject(resourceNotFound(params.uri)),
-      ),
-  };
-}
-
-/** A server need not list what its tools link to, so a URI that nobody lists is tried on each mount. */
+/** A server need not list what its tools link to, so a URI that nobody lists is tried on each mount that is up. */
 export function unlistedResource(target: Target, routing: Routing): Answerer<ReadResourceRequestParams> {
   return {
     async answer(params, ctx) {
-      const usable = routing.filter(({ mount }) => mayUse(mount, ctx));
-      const reads = await Promise.allSettled(usable.map((each) => mountedResource(each).answer(params, ctx)));
-      const owners = usable.filter((_, at) => reads[at]?.status === 'fulfilled').map(({ mount }) => mount);
-      if (owners.length > 1) throw clashOf(target, owners);
-      for (const read of reads) if (read.status === 'fulfilled') return read.value;
-      const failures = reads.map((read) => (read as PromiseRejectedResult).reason as unknown);
-      throw failures.find((error) => !(error instanceof InvalidParamsError)) ?? resourceNotFound(params.uri);
+      const found = new Map<Mount, Result>();
+      const failures: unknown[] = [];
+      const usable = routing.filter(({ mount, failure }) => !failure && mayUse(mount, ctx));
+      await new Promise<void>((resolve) => {
+        let grace: Timer | undefined;
+        const read = async (candidate: Candidate): Promise<void> => {
+          found.set(candidate.mount, await mountedResource(candidate).answer(params, ctx));
+          // The others only get to object that they have it too.
+          grace ??= afterDelay(candidate.mount.timeoutMs, resolve);
+        };
+        const reads = usable.map((candidate) =>
+          read(candidate).catch((error: unknown) => failures.push(error)),
+        );
+        void Promise.all(reads).then(() => resolve(clearTimeout(grace)));
+      });
+      if (found.size > 1)
+        throw clashOf(
+          target,
+          usable.map(({ mount }) => mount).filter((mount) => found.has(mount)),
+        );
+      const failure = failures.find((error) => !(error instanceof InvalidParamsError));
+      return [...found.values()][0] ?? refuse(failure ?? resourceNotFound(params.uri));
     },
   };
 }
 
+function mayWrap({ extensions }: ToolFront, ctx: Context): boolean {
+  return extensions.wrapsTools || linkOf<Round>(ctx).inherited?.wrappersOf !== undefined;
+}
+
 /** Returns the wrappers of this front, inside those of the fronts that it is mounted on. */
 function wrappersAround(tool: ToolOptions, name: string, front: ToolFront, ctx: Context): ToolWrapper[] {
-  const ofFronts = linkOf<Round>(ctx).inherited?.wrappersOf;
-  if (!ofFronts && front.extensions.all.length === 0) return [];
+  if (!mayWrap(front, ctx)) return [];
   const renamed = { ...tool, name };
   const own = front.extensions.wrappersOf(renamed).map(
     (wrapper): ToolWrapper =>
       (call) =>
         wrapper({ ...call, params: { ...call.params, name } }),
   );
-  return [...(ofFronts?.(renamed) ?? []), ...own];
+  return [...(linkOf<Round>(ctx).inherited?.wrappersOf?.(renamed) ?? []), ...own];
+}
+
+function unknownTool({ name }: CallToolRequestParams): never {
+  throw unknownFeature('tool', name);
 }
 
 const listedTools = new WeakMap<Item, ToolEntry>();
@@ -130,12 +152,16 @@ function toolOfServer({ mount, upstream, name }: Candidate, front: ToolFront): P
     scopes: mount.scopes,
     headerParams: [],
     answer(params, ctx) {
-      const wrappersOf = (tool: ToolOptions): ToolWrapper[] => wrappersAround(tool, params.name, front, ctx);
-      try {
-        return upstream.forward(CallToolRequest, { ...params, name }, ctx, wrappersOf);
-      } catch (error) {
-        throw isUnsupported(error) ? unknownFeature('tool', params.name) : error;
-      }
+      const wrappersOf = mayWrap(front, ctx)
+        ? (tool: ToolOptions) => wrappersAround(tool, params.name, front, ctx)
+        : undefined;
+      return upstream.forward(
+        CallToolRequest,
+        { ...params, name },
+        ctx,
+        () => unknownTool(params),
+        wrappersOf,
+      );
     },
   };
 }
@@ -153,15 +179,18 @@ function plainTool({ mount, name }: Candidate, tool: ToolEntry, front: ToolFront
 }
 
 /** The source checks its own arguments. The front does so only where some code of its own acts on them first. */
-function toolOfClient({ mount, upstream, name, listed = { name } }: Candidate, front: ToolFront): PassedTool {
+function toolOfClient(candidate: Candidate, front: ToolFront): PassedTool {
+  const { mount, upstream, name, listed = { name }, failure } = candidate;
   const send = (params: CallToolRequestParams, ctx: Context): MaybePromise<Result> =>
-    upstream.forward(CallToolRequest, { ...params, name }, ctx);
+    upstream.forward(CallToolRequest, { ...params, name }, ctx, () => unknownTool(params));
   const tool = listedTools.get(listed) ?? listedTool(listed as Pick<Tool, 'name'>, send, front);
   listedTools.set(listed, tool);
   return {
     scopes: mount.scopes,
     headerParams: tool.headerParams,
     answer(params, ctx) {
+      // An extension decides by a tool's definition whether to guard it.
+      if (failure && !candidate.listed && mayWrap(front, ctx)) throw upstream.explain(failure, ctx);
       const args = params.arguments ?? {};
       const wrappers = wrappersAround(tool.definition, params.name, front, ctx);
       const isRepairable = linkOf<Round>(ctx).outermostWithMiddleware && tool.repair(args) !== args;

@@ -61,6 +61,9 @@ export class FollowUpRelay {
       this.extensions.push(extension as Relayed);
       this.#front.advertise(extension as Relayed);
       const { key, requests } = followUps;
+      const notFound = (): never => {
+        throw new InvalidParamsError(followUps.notFound);
+      };
       for (const descriptor of requests) {
         this.#front.addRoute({
           descriptor: descriptor as Route<Record<string, unknown>>['descriptor'],
@@ -68,12 +71,12 @@ export class FollowUpRelay {
           takes: (params) => String(params[key]).includes(SEPARATOR),
           handle: async (params, ctx) => {
             ctx.requireCapabilities({ extensions: { [id]: {} } });
-            const followed = await this.follow(String(params[key]), ctx);
-            if (!followed) throw new InvalidParamsError(followUps.notFound);
+            const followed = (await this.follow(String(params[key]), ctx)) ?? notFound();
             const result = await followed.upstream.forward(
               descriptor,
               { ...params, [key]: followed.id },
               ctx,
+              notFound,
             );
             return key in result ? { ...result, [key]: params[key] } : result;
           },

@@ -4,6 +4,7 @@ import type { MaybePromise } from '../../util/promises.js';
 import type { Context } from '../context.js';
 import type { ToolEntry } from '../features/provider.js';
 import type { Inherited } from '../round.js';
+import type { Viewpoint } from './listings.js';
 
 /** A request that a front makes of a mounted server, on behalf of the caller of `ctx`. */
 export interface Errand {
@@ -22,14 +23,10 @@ export interface Errand {
 }
 
 /** The way to a mounted server, which is in this process or behind a client. */
-export interface Link {
+export interface Link extends Viewpoint {
   /** Whether the server runs as the front's caller. One behind a client sees all callers as that client. */
   readonly knowsCaller: boolean;
-  /** Changes whenever the server's lists are known to have changed. */
-  readonly version: number;
   readonly extensions: readonly ExtensionIdentity[];
-  /** Returns what the server's answers may depend on, of this caller. */
-  viewOf(ctx: Context): string;
   send(errand: Errand): MaybePromise<Result>;
   /**
    * Returns a registered tool that would run in the front's request just as in one of its own server's. Making that

@@ -24,6 +24,13 @@ export const LISTS: Readonly<Record<Kind, { descriptor: ListDescriptor; key: str
   template: { descriptor: ListResourceTemplatesRequest, key: 'uriTemplate' },
 };
 
+export const KINDS = Object.keys(LISTS) as Kind[];
+
+/** Whether features of the kind go by a name, which takes a mount's prefix, and not by a URI. */
+export function isNamed(kind: Kind): boolean {
+  return kind === 'tool' || kind === 'prompt';
+}
+
 export function itemsOf(kind: Kind, page: Result): Item[] {
   return page[LISTS[kind].descriptor.items as string] as Item[];
 }
@@ -37,71 +44,113 @@ export function keyOf(kind: Kind, item: Item): string {
 export const MAX_PAGES = 1000;
 const MAX_LIST_CHARACTERS = 16 * 1024 * 1024;
 const MAX_AGE_MS = 60_000;
-/** How long a source that failed is not asked again, unless nobody else has what is looked for. */
-const FAILURE_AGE_MS = 5000;
+/** No list is read more often than this unless it has changed, whatever callers look for. */
+const MIN_AGE_MS = 1000;
 
 /** One whole list, by key. Of anything but a tool, only the key is kept. */
 export type Listing = ReadonlyMap<string, Item>;
 
 interface Kept {
-  readonly listing: Listing;
-  readonly version: string;
-  readonly staleAt: number;
+  readonly listing: Listing | undefined;
+  /** Why the last attempt to read the list again has failed. */
+  readonly failure?: unknown;
+  readonly changes: number;
+  readonly readAt: number;
   readonly weight: number;
 }
 
-interface Lister {
-  readonly version?: number;
+/** What tells whether a list that was read still holds, and for whom. */
+export interface Viewpoint {
+  /** Counts the changes to the source's lists, where they can be known. */
+  changes(): number;
+  /** Returns what the source's answers may depend on, of this caller. */
   viewOf(ctx: Context): string;
-  page(descriptor: ListDescriptor, cursor: string | undefined, ctx: Context): MaybePromise<Result>;
 }
+
+/** These differ from one request to the next, and say nothing of who is asking. */
+const PER_REQUEST = /^(mcp-|content-length$|traceparent$|tracestate$|baggage$|progressToken$)/;
+
+/** The view of a source in this process, whose middleware may go by anything in the request. */
+export function callerView({ auth, headers, meta }: Context): string {
+  const lasting = Object.entries({ ...meta, ...headers }).filter(([name]) => !PER_REQUEST.test(name));
+  return JSON.stringify([auth?.id, auth?.scopes, lasting]);
+}
+
+type ReadPage = (
+  descriptor: ListDescriptor,
+  cursor: string | undefined,
+  ctx: Context,
+) => MaybePromise<Result>;
 
 /**
  * Remembers what a source has listed, so that a request finds its source without a list of its own. Nothing of it is
  * ever sent to a caller, and the source still decides what each caller may use.
  */
 export class Listings {
-  readonly #lister: Lister;
+  readonly #viewpoint: Viewpoint;
+  readonly #readPage: ReadPage;
   readonly #kept = new BoundedMap<Kept>(1000, 2 * MAX_LIST_CHARACTERS);
   readonly #loading = new Map<string, Promise<Listing>>();
-  #forgotten = 0;
+  readonly #forgotten = { tool: 0, prompt: 0, resource: 0, template: 0 };
 
-  constructor(lister: Lister) {
-    this.#lister = lister;
+  constructor(viewpoint: Viewpoint, readPage: ReadPage) {
+    this.#viewpoint = viewpoint;
+    this.#readPage = readPage;
   }
 
-  /** Makes the next look-up read the list again. */
-  forget(): void {
-    this.#forgotten++;
+  /** Makes the next look-up read these lists again. */
+  forget(methods: readonly string[]): void {
+    for (const kind of KINDS) if (methods.includes(LISTS[kind].descriptor.method)) this.#forgotten[kind]++;
   }
 
-  read(kind: Kind, ctx: Context, fresh = false): MaybePromise<Listing> {
-    const key = kind + this.#lister.viewOf(ctx);
-    const version = `${this.#forgotten} ${this.#lister.version}`;
+  /** Returns the list if it is at hand, and still holds. */
+  known(kind: Kind, ctx: Context): Listing | undefined {
+    const kept = this.#kept.get(kind + this.#viewpoint.viewOf(ctx));
+    return kept && !kept.failure && this.#holds(kind, kept, MAX_AGE_MS) ? kept.listing : undefined;
+  }
+
+  /** @param fresh Reads it again, unless that has only just been done. */
+  async read(kind: Kind, ctx: Context, fresh = false): Promise<Listing> {
+    const key = kind + this.#viewpoint.viewOf(ctx);
     const kept = this.#kept.get(key);
-    if (!fresh && kept?.version === version && performance.now() < kept.staleAt) return kept.listing;
-    const keep = (listing: Listing, weight: number, ageMs: number): Listing => {
-      this.#kept.set(key, { listing, version, weight, staleAt: performance.now() + ageMs }, weight);
-      return listing;
-    };
+    if (kept && this.#holds(kind, kept, fresh || kept.failure ? MIN_AGE_MS : MAX_AGE_MS))
+      return kept.failure ? Promise.reject(kept.failure) : (kept.listing as Listing);
+    const changes = this.#changesTo(kind);
+    const keep = (listing: Listing | undefined, weight: number, failure?: unknown): void =>
+      this.#kept.set(
+        key,
+        { listing, failure, changes, weight, readAt: performance.now() },
+        weight + key.length,
+      );
     const loading =
-      this.#loading.get(version + key) ??
+      this.#loading.get(changes + key) ??
       this.#load(kind, ctx)
         .then(
-          ([listing, weight]) => keep(listing, weight + key.length, MAX_AGE_MS),
+          ([listing, weight]) => {
+            keep(listing, weight);
+            return listing;
+          },
           (error: unknown) => {
-            keep(kept?.listing ?? new Map(), kept?.weight ?? key.length, FAILURE_AGE_MS);
+            keep(kept?.listing, kept?.weight ?? 0, error);
             throw error;
           },
         )
-        .finally(() => this.#loading.delete(version + key));
-    this.#loading.set(version + key, loading);
+        .finally(() => this.#loading.delete(changes + key));
+    this.#loading.set(changes + key, loading);
     return loading;
   }
 
   /** Returns what was last read, so that a source keeps its names while it is down. */
-  lastRead(kind: Kind, ctx: Context): Listing | undefined {
-    return this.#kept.get(kind + this.#lister.viewOf(ctx))?.listing;
+  lastRead(kind: Kind, ctx: Context): Listing {
+    return this.#kept.get(kind + this.#viewpoint.viewOf(ctx))?.listing ?? new Map();
+  }
+
+  #changesTo(kind: Kind): number {
+    return this.#forgotten[kind] + this.#viewpoint.changes();
+  }
+
+  #holds(kind: Kind, { changes, readAt }: Kept, ageMs: number): boolean {
+    return changes === this.#changesTo(kind) && performance.now() < readAt + ageMs;
   }
 
   async #load(kind: Kind, ctx: Context): Promise<[Listing, number]> {
@@ -111,7 +160,7 @@ export class Listings {
     let cursor: string | undefined;
     try {
       for (let pages = 0; pages < MAX_PAGES; pages++) {
-        const page = await this.#lister.page(descriptor, cursor, ctx);
+        const page = await this.#readPage(descriptor, cursor, ctx);
         for (const item of itemsOf(kind, page)) {
           const kept = kind === 'tool' ? item : { [key]: item[key] };
           if ((weight += JSON.stringify(kept).length) > MAX_LIST_CHARACTERS)

@@ -1,26 +1,24 @@
-import type { Result } from '../../../generated/index.js';
 import { readLimits } from '../../util/limits.js';
-import { andThen, ignore, type MaybePromise } from '../../util/promises.js';
+import { andThen, isPromise, type MaybePromise } from '../../util/promises.js';
 import { withTimeout } from '../../util/waits.js';
 import type { Context } from '../context.js';
 import { checkScopeNames, type Access } from '../features/access.js';
 import type { ServerConfig } from '../options.js';
+import type { Target } from './claims.js';
 import { ClientLink } from './client-link.js';
-import type { Item, Kind } from './listings.js';
+import { isNamed, type Item, type Kind } from './listings.js';
 import type { MountableClient, MountOptions, SourceOf } from './options.js';
 import { INSIDE, ServerLink, type Inside } from './server-link.js';
-import { Upstream, type UpstreamOwner } from './upstream.js';
+import { tooSlow, Upstream, type UpstreamOwner } from './upstream.js';
 
 export type MountSource = SourceOf<{ readonly [INSIDE]: Inside }>;
 type Chosen = Exclude<MountSource, (ctx: Context) => unknown>;
 
 /** What a mount needs of the server that it is on. */
-export interface MountOwner extends Pick<UpstreamOwner, 'trailOf' | 'passOn'> {
+export type MountFront = UpstreamOwner['front'] & {
   readonly config: ServerConfig;
   hasExtension(id: string): boolean;
-  /** Called when a source has answered after its list went out without it. */
-  listsChanged(): void;
-}
+};
 
 const PREFIX = /^[\w.-]+$/;
 const OPTIONS = ['prefix', 'filter', 'scopes', 'visible', 'listTimeoutMs'] satisfies (keyof MountOptions)[];
@@ -38,18 +36,16 @@ export class Mount implements Access, UpstreamOwner {
   /** The source, unless it is chosen for each caller. */
   readonly fixed: Upstream | undefined;
   readonly inside: Inside | undefined;
+  readonly timeoutMs: number;
+  readonly front: MountFront;
   readonly #source: MountSource;
-  readonly #owner: MountOwner;
-  readonly #timeoutMs: number;
   readonly #chosen = new WeakMap<Chosen, Upstream>();
   /** The chosen servers that were started. One that nothing else refers to has nothing left to stop. */
   readonly #started = new Set<WeakRef<Upstream>>();
   #collected: FinalizationRegistry<WeakRef<Upstream>> | undefined;
-  /** What the source has been asked and is late with. Nothing waits for the same again until it is over. */
-  readonly #late = new Set<string>();
-  readonly #removed = new AbortController();
+  #serving = new AbortController();
 
-  constructor(source: MountSource, options: MountOptions, position: number, owner: MountOwner) {
+  constructor(source: MountSource, options: MountOptions, position: number, front: MountFront) {
     if (typeof options !== 'object') throw new TypeError('Write server.mount(source, { prefix }).');
     const { prefix } = options;
     // Ignoring a misspelled rule would leave the source open to everyone.
@@ -65,25 +61,23 @@ export class Mount implements Access, UpstreamOwner {
     this.scopes = options.scopes;
     this.visible = options.visible;
     this.filter = options.filter;
-    this.#timeoutMs = readLimits({ listTimeoutMs: 5000 }, options).listTimeoutMs;
+    this.timeoutMs = readLimits({ listTimeoutMs: 5000 }, options).listTimeoutMs;
     this.#source = source;
-    this.#owner = owner;
+    this.front = front;
     if (typeof source === 'function') return;
     this.fixed = this.#upstreamOf(source);
     this.inside = INSIDE in source ? source[INSIDE] : undefined;
   }
 
-  /** Aborts when the mount is taken off its server. */
-  get removed(): AbortSignal {
-    return this.#removed.signal;
+  get stopped(): AbortSignal {
+    return this.#serving.signal;
   }
 
-  trailOf(ctx: Context): string {
-    return this.#owner.trailOf(ctx);
-  }
-
-  passOn(result: Result, upstream: Upstream, ctx: Context): MaybePromise<Result> {
-    return this.#owner.passOn(result, upstream, ctx);
+  /** Returns the target's name at the source, unless the name alone shows that this mount does not serve it. */
+  nameOf({ kind, name }: Target): string | undefined {
+    if (!isNamed(kind)) return name;
+    const own = name.startsWith(this.prefix) ? name.slice(this.prefix.length) : undefined;
+    return own !== undefined && this.shows(kind, own) ? own : undefined;
   }
 
   shows(kind: Kind, name: string): boolean {
@@ -92,7 +86,7 @@ export class Mount implements Access, UpstreamOwner {
 
   /** Returns an item of the source's list as the front lists it. */
   renamed(kind: Kind, item: Item): Item {
-    return kind === 'tool' || kind === 'prompt' ? { ...item, name: this.prefix + String(item.name) } : item;
+    return isNamed(kind) ? { ...item, name: this.prefix + String(item.name) } : item;
   }
 
   /** Returns this caller's source, if they have one. */
@@ -102,43 +96,21 @@ export class Mount implements Access, UpstreamOwner {
     return andThen(source(ctx), (chosen) => (chosen ? this.#choose(chosen) : undefined));
   }
 
-  /**
-   * Returns what `work` does with this caller's source. It rejects if that takes longer than `listTimeoutMs`, and gives
-   * nothing at once while the source is still late with the same `task`.
-   */
-  async inTime<T>(
-    task: string,
-    ctx: Context,
-    work: (upstream: Upstream) => MaybePromise<T>,
-  ): Promise<T | undefined> {
-    const key = this.fixed?.link.knowsCaller === false ? task : `${task} ${ctx.auth?.id}`;
-    if (this.#late.has(key)) return undefined;
-    const pending = (async () => {
-      const upstream = await this.upstreamFor(ctx);
-      return upstream && work(upstream);
-    })();
-    const late = new Error(`It took longer than ${this.#timeoutMs} ms (listTimeoutMs).`);
-    return withTimeout(pending, this.#timeoutMs, late).catch((error: unknown) => {
-      if (error === late && !this.#late.has(key)) {
-        this.#late.add(key);
-        pending.finally(() => this.#late.delete(key)).then(() => this.#owner.listsChanged(), ignore);
-      }
-      throw error;
-    });
+  /** Like `upstreamFor`, for a request that asks several mounts, and so waits for none beyond `listTimeoutMs`. */
+  async upstreamInTime(ctx: Context): Promise<Upstream | undefined> {
+    const upstream = this.upstreamFor(ctx);
+    return isPromise(upstream) ? withTimeout(upstream, this.timeoutMs, tooSlow(this)) : upstream;
   }
 
   start(): void {
+    if (this.stopped.aborted) this.#serving = new AbortController();
     this.fixed?.link.open?.();
   }
 
   async stop(): Promise<void> {
+    this.#serving.abort();
     const started = [this.fixed, ...Array.from(this.#started, (held) => held.deref())];
     await Promise.all(started.map((upstream) => upstream?.link.close?.()));
-  }
-
-  remove(): Promise<void> {
-    this.#removed.abort();
-    return this.stop();
   }
 
   #choose(chosen: Chosen): Upstream {
@@ -154,18 +126,15 @@ export class Mount implements Access, UpstreamOwner {
         );
       }
     }
-    upstream.link.open?.();
+    if (!this.stopped.aborted) upstream.link.open?.();
     return upstream;
   }
 
   #upstreamOf(source: Chosen): Upstream {
     if (INSIDE in Object(source))
-      return new Upstream(new ServerLink((source as { [INSIDE]: Inside })[INSIDE], this.#owner.config), this);
+      return new Upstream(new ServerLink((source as { [INSIDE]: Inside })[INSIDE], this.front.config), this);
     if (typeof (source as MountableClient | undefined)?.hasExtension !== 'function')
       throw new TypeError('Its source must be a Server, a Client, or a function that returns one.');
-    return new Upstream(
-      new ClientLink(source as MountableClient, (id) => this.#owner.hasExtension(id)),
-      this,
-    );
+    return new Upstream(new ClientLink(source as MountableClient, (id) => this.front.hasExtension(id)), this);
   }
 }

@@ -26,18 +26,20 @@ import * as entries from './entries.js';
 import { FollowUpRelay, type FollowUpFront } from './follow-ups.js';
 import { TRAIL_KEY } from './link.js';
 import { MountListener } from './listener.js';
-import { keyOf, LISTS, type Item, type Kind } from './listings.js';
-import { Mount, type MountOwner, type MountSource } from './mount.js';
+import { keyOf, KINDS, LISTS, type Item, type Kind } from './listings.js';
+import { Mount, type MountFront, type MountSource } from './mount.js';
 import type { MountOptions } from './options.js';
-import { leaveOut, mountedPage } from './pages.js';
+import { mountedPage, type ListFront } from './pages.js';
 import { clashOf, Router, THE_FRONT, type Candidate } from './router.js';
 import type { Inside } from './server-link.js';
+import { logFailure } from './upstream.js';
 
 /** What the mounts need of the server that they are on. */
 export interface Front
   extends
     Omit<FollowUpFront, 'mounts'>,
-    Pick<MountOwner, 'config' | 'hasExtension' | 'listsChanged'>,
+    Pick<MountFront, 'config' | 'hasExtension'>,
+    Pick<ListFront, 'listChanged'>,
     Pick<entries.ToolFront, 'extensions'> {
   readonly source: Source;
   readonly inside: Inside;
@@ -89,7 +91,7 @@ export class Mounts implements Provider {
     const { config, source, inside, extensions } = front;
     this.#front = front;
     this.#toolFront = { ...config, extensions };
-    this.#router = new Router(this.#all, source, config.limits.maxUriLength, inside.changes);
+    this.#router = new Router(this.#all, inside, source);
     this.relay = new FollowUpRelay({ ...front, mounts: this.#all });
   }
 
@@ -118,9 +120,9 @@ export class Mounts implements Provider {
     this.adopt([...inside.extensions(), ...(mount.fixed?.link.extensions ?? [])]);
     for (const listener of this.#listeners) listener.attach([mount]).catch(config.report);
     return () => {
-      if (mount.removed.aborted) return;
+      if (!this.#all.includes(mount)) return;
       this.#all.splice(this.#all.indexOf(mount), 1);
-      mount.remove().catch(config.report);
+      mount.stop().catch(config.report);
     };
   }
 
@@ -134,31 +136,31 @@ export class Mounts implements Provider {
   }
 
   list(descriptor: ListDescriptor, params: PaginatedRequestParams, ctx: Context): Promise<Result> {
-    const { config, inside } = this.#front;
+    const { config, listChanged } = this.#front;
     this.#trailOf(ctx);
-    const kind = (Object.keys(LISTS) as Kind[]).find((each) => LISTS[each].descriptor === descriptor) as Kind;
-    const isOwn = async (target: Target): Promise<boolean> =>
-      inside.registry.has(target.kind, target.name) || this.#router.isOwn(target, ctx);
-    return mountedPage(kind, params, { ...config, mounts: this.#all, isOwn }, ctx);
+    const kind = KINDS.find((each) => LISTS[each].descriptor === descriptor) as Kind;
+    const isOwn = (target: Target): Promise<boolean> => this.#router.isOwn(target, ctx);
+    return mountedPage(kind, params, { ...config, mounts: this.#all, isOwn, listChanged }, ctx);
   }
 
   /** Adds each source's instructions to the front's discovery, with the extensions that pass through as they are. */
   async discover(own: () => DiscoverResult, ctx: Context): Promise<DiscoverResult> {
     this.#trailOf(ctx);
     const mounts = this.#all.filter((mount) => isVisible(mount, ctx));
-    const read = mounts.map((mount) =>
-      mount
-        .inTime(DiscoverRequest.method, ctx, (upstream) => {
-          this.adopt(upstream.link.extensions);
-          return upstream.read(DiscoverRequest, {}, ctx) as Promise<DiscoverResult>;
-        })
-        .catch((error: unknown) => leaveOut(mount, error, this.#front.config)),
+    const read = async (mount: Mount): Promise<Result> => {
+      const upstream = await mount.upstreamInTime(ctx);
+      this.adopt(upstream?.link.extensions ?? []);
+      return (
+        upstream?.inTime(DiscoverRequest.method, ctx, () => upstream.read(DiscoverRequest, {}, ctx)) ?? {}
+      );
+    };
+    const theirs = await Promise.all(
+      mounts.map((mount) => read(mount).catch((error: unknown) => logFailure(mount, error, ctx))),
     );
-    const theirs = await Promise.all(read);
     const discovery = own();
     const texts = [discovery.instructions];
     for (const [at, { prefix }] of mounts.entries()) {
-      const { instructions, capabilities } = theirs[at] ?? {};
+      const { instructions, capabilities } = (theirs[at] ?? {}) as Partial<DiscoverResult>;
       const heading = prefix && `For the tools and prompts whose names begin with "${prefix}":\n`;
       if (instructions) texts.push(heading + instructions);
       for (const [id, settings] of Object.entries(capabilities?.extensions ?? {}))

@@ -1,7 +1,7 @@
 // A page of the mounted servers' part of a list holds the next page of each. They are read together, so a slow one
 // costs its time only once, and a host that reads only the first page still sees something of every server.
 import { InvalidParamsError, type PaginatedRequestParams, type Result } from '../../../generated/index.js';
-import { RefusalCode } from '../../protocol/errors.js';
+import { exceedsBytes } from '../../util/bytes.js';
 import { isObject } from '../../util/json.js';
 import type { Context } from '../context.js';
 import { isVisible, mayUse } from '../features/access.js';
@@ -11,11 +11,13 @@ import type { Target } from './claims.js';
 import { isUnsupported, itemsOf, keyOf, LISTS, MAX_PAGES, type Item, type Kind } from './listings.js';
 import type { Mount } from './mount.js';
 import { clashOf, THE_FRONT } from './router.js';
-import { failureOf } from './upstream.js';
+import { logFailure } from './upstream.js';
 
 /** What a list needs of the front. */
-export interface ListFront extends Pick<ServerConfig, 'cache' | 'report'> {
+export interface ListFront extends Pick<ServerConfig, 'cache' | 'limits' | 'report'> {
   readonly mounts: readonly Mount[];
+  /** Tells listeners that the list of this method has changed. */
+  listChanged(method: string): void;
   /** Whether the front has a feature of this name itself. */
   isOwn(target: Target, ctx: Context): Promise<boolean>;
 }
@@ -32,13 +34,6 @@ function readCursor(cursor: string): Position {
     // Whatever is wrong with it, the caller is told the same.
   }
   throw unknownCursor();
-}
-
-/** Logs why a source is left out, unless it only has nothing for this caller. */
-export function leaveOut(mount: Mount, error: unknown, { report }: Pick<ServerConfig, 'report'>): undefined {
-  const isRefused = mount.inside && (error as { code?: unknown } | undefined)?.code === RefusalCode.Forbidden;
-  if (!isUnsupported(error) && !isRefused) report(failureOf(mount, error));
-  return undefined;
 }
 
 /** Returns the items under their names at the front. A name that two offer is left out, and the clash is logged. */
@@ -75,17 +70,26 @@ export async function mountedPage(
   // The list of resources is the source's data, where the other lists only describe it.
   const isShown = kind === 'resource' ? mayUse : isVisible;
   const mounts = front.mounts.filter((mount) => (cursors?.has(mount.id) ?? true) && isShown(mount, ctx));
+  const readPage = async (mount: Mount): Promise<Result | undefined> => {
+    const upstream = await mount.upstreamInTime(ctx);
+    if (!upstream) return undefined;
+    // The caller is about to learn of any change, and its calls must find what it has seen.
+    if (!upstream.link.knowsCaller) upstream.listings.forget([descriptor.method]);
+    const read = (): Promise<Result> =>
+      upstream.read(descriptor, { _meta, cursor: cursors?.get(mount.id) }, ctx);
+    const page = await upstream.inTime(descriptor.method, ctx, read, () =>
+      front.listChanged(descriptor.method),
+    );
+    // The pages go out together, so one that took all the room would cost every source its part.
+    if (exceedsBytes(JSON.stringify(page), front.limits.maxMessageBytes / (mounts.length + 1)))
+      throw new Error('A page of its list is larger than its share of maxMessageBytes.');
+    return page;
+  };
   const read = mounts.map((mount) =>
-    mount
-      .inTime(descriptor.method, ctx, (upstream) => {
-        // The caller is about to learn of any change, and its calls must find what it has seen.
-        if (!upstream.link.knowsCaller) upstream.listings.forget();
-        return upstream.read(descriptor, { _meta, cursor: cursors?.get(mount.id) }, ctx);
-      })
-      .catch((error: unknown) => {
-        if (cursors && error instanceof InvalidParamsError) throw unknownCursor();
-        return isUnsupported(error) ? { [descriptor.items as string]: [] } : leaveOut(mount, error, front);
-      }),
+    readPage(mount).catch((error: unknown) => {
+      if (cursors && error instanceof InvalidParamsError) throw unknownCursor();
+      return isUnsupported(error) ? { [descriptor.items as string]: [] } : logFailure(mount, error, ctx);
+    }),
   );
 
   const offers: [Mount, Item][] = [];
@@ -100,7 +104,7 @@ export async function mountedPage(
     if (page.nextCursor === undefined) continue;
     if (page.nextCursor !== cursors?.get(mount.id) && pages + 1 < MAX_PAGES)
       next.set(mount.id, page.nextCursor);
-    else leaveOut(mount, `Its list repeats a cursor, or has more than ${MAX_PAGES} pages.`, front);
+    else logFailure(mount, `Its list repeats a cursor, or has more than ${MAX_PAGES} pages.`, ctx);
   }
   return {
     [descriptor.items as string]: await withoutClashes(kind, offers, front, ctx),

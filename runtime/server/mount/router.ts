@@ -1,12 +1,14 @@
 import { InternalError, InvalidParamsError, type ProtocolError } from '../../../generated/index.js';
-import { andThen, type MaybePromise } from '../../util/promises.js';
+import { andThen, ignore, type MaybePromise } from '../../util/promises.js';
 import { quote } from '../../util/text.js';
 import type { Context } from '../context.js';
 import { isVisible } from '../features/access.js';
+import type { Registry } from '../features/registry.js';
 import type { Source } from '../features/source.js';
-import { allOf, claimOf, listsFor, type Claim, type Target } from './claims.js';
-import { LISTS, Listings, type Item, type Listing } from './listings.js';
+import { claimOf, listsFor, type Target } from './claims.js';
+import { callerView, isNamed, LISTS, Listings, type Item, type Kind, type Listing } from './listings.js';
 import type { Mount } from './mount.js';
+import type { Inside } from './server-link.js';
 import type { Upstream } from './upstream.js';
 
 /** A mount that may serve a request. */
@@ -17,136 +19,109 @@ export interface Candidate {
   readonly name: string;
   /** How the source lists the target, where that was looked up. */
   readonly listed?: Item;
+  /** Why its lists could not be read. What it listed last stands in for them. */
+  readonly failure?: unknown;
 }
 
 /** The mounts that a request may be for. Several that all list its target are a clash. */
 export type Routing = readonly Candidate[];
 
-type Answer = Candidate & { readonly claim: Claim; readonly isDown?: boolean };
-
 export const THE_FRONT = { label: 'server itself' };
 
 export function clashOf({ kind, name }: Target, mounts: readonly { label: string }[]): ProtocolError {
   const owners = mounts.map(({ label }) => `the ${label}`).join(' and ');
-  const remedy = kind === 'tool' || kind === 'prompt' ? 'another prefix, or a filter' : 'a filter';
+  const remedy = isNamed(kind) ? 'another prefix, or a filter' : 'a filter';
   return new InternalError(`The ${kind} ${quote(name)} is offered by ${owners}. Give one of them ${remedy}.`);
 }
 
-function nameAt(mount: Mount, { kind, name }: Target): string | undefined {
-  if (kind !== 'tool' && kind !== 'prompt') return name;
-  return name.startsWith(mount.prefix) ? name.slice(mount.prefix.length) : undefined;
-}
-
-/** Finds the mount that serves a tool, a prompt or a resource. The server's own source keeps what it lists. */
+/** Finds the mount that serves a tool, a prompt or a resource. The front keeps what it has itself. */
 export class Router {
   readonly #mounts: readonly Mount[];
+  readonly #registry: Registry;
   readonly #source: Source;
   readonly #maxUriLength: number;
-  readonly #own: Listings;
+  readonly #ofSource: Listings;
 
-  constructor(mounts: readonly Mount[], source: Source, maxUriLength: number, changes: () => number) {
+  constructor(mounts: readonly Mount[], { registry, config, changes }: Inside, source: Source) {
     this.#mounts = mounts;
+    this.#registry = registry;
     this.#source = source;
-    this.#maxUriLength = maxUriLength;
-    this.#own = new Listings({
-      get version() {
-        return changes();
-      },
-      viewOf: ({ auth }) => JSON.stringify([auth?.id]),
-      page: async (descriptor, cursor, ctx) =>
-        source.lists(descriptor)
-          ? source.list(descriptor, { _meta: ctx.meta, cursor }, ctx)
-          : { [descriptor.items as string]: [] },
-    });
+    this.#maxUriLength = config.limits.maxUriLength;
+    this.#ofSource = new Listings({ changes, viewOf: callerView }, (descriptor, cursor, ctx) =>
+      source.lists(descriptor)
+        ? source.list(descriptor, { _meta: ctx.meta, cursor }, ctx)
+        : { [descriptor.items as string]: [] },
+    );
   }
 
-  /** @param method The request's method. What no mount lists goes to the server's own source of it, if there is one. */
+  /** @param method The request's method. What no mount lists goes to the front's own source of it, if there is one. */
   route(target: Target, method: string, ctx: Context): MaybePromise<Routing> {
+    const { kind } = target;
     const mounts = this.#mounts.filter(
-      (mount) => nameAt(mount, target) !== undefined && isVisible(mount, ctx),
+      (mount) => mount.nameOf(target) !== undefined && isVisible(mount, ctx),
     );
-    const [only] = mounts;
-    if (!only) return [];
+    const [mount] = mounts;
+    if (!mount) return [];
     if (target.name.length > this.#maxUriLength)
       throw new InvalidParamsError(
         `The name or URI is longer than ${this.#maxUriLength} characters (maxUriLength).`,
       );
-    if (mounts.length > 1 || this.#source.handles(method))
-      return this.#routeAmong(mounts, target, method, ctx);
-    return andThen(only.upstreamFor(ctx), (upstream) =>
-      upstream ? this.#routeTo(only, upstream, target, ctx) : [],
-    );
+    // A filter knows a resource only by what is listed.
+    if (mounts.length > 1 || this.#source.handles(method) || (mount.filter && !isNamed(kind)))
+      return this.#lookUp(mounts, target, method, ctx);
+    const name = mount.nameOf(target) as string;
+    return andThen(mount.upstreamFor(ctx), (upstream) => {
+      if (!upstream) return [];
+      // The front checks the headers of a client's tool, and so needs its listing.
+      if (kind !== 'tool' || upstream.link.knowsCaller) return [{ mount, upstream, name }];
+      const listed = upstream.listings.known(kind, ctx)?.get(name);
+      return listed ? [{ mount, upstream, name, listed }] : this.#lookUp(mounts, target, method, ctx);
+    });
   }
 
-  /** Whether the server's own source lists the target. */
+  /** Whether the front has registered the target, or its own source lists it. */
   async isOwn(target: Target, ctx: Context): Promise<boolean> {
+    if (this.#registry.has(target.kind, target.name)) return true;
     const kinds = listsFor(target);
     if (!kinds.some((kind) => this.#source.lists(LISTS[kind].descriptor))) return false;
-    const listings = await Promise.all(kinds.map(async (kind) => this.#own.read(kind, ctx)));
+    // A caller may have the scopes for a mount, and not those for this list.
+    const read = (kind: Kind): Promise<Listing> =>
+      this.#ofSource.read(kind, ctx).catch(() => this.#ofSource.lastRead(kind, ctx));
+    const listings = await Promise.all(kinds.map(read));
     return claimOf(target, listings, undefined) !== 'unlisted';
   }
 
-  /** With one candidate, a request goes there even if it is not listed, so that the source's own error comes back. */
-  #routeTo(mount: Mount, upstream: Upstream, target: Target, ctx: Context): MaybePromise<Routing> {
-    const { kind } = target;
-    const name = nameAt(mount, target) as string;
-    const isNamed = kind === 'tool' || kind === 'prompt';
-    if (isNamed && !mount.shows(kind, name)) return [];
-    // The front checks the headers of a client's tool. A filter knows a resource only by what is listed.
-    if (isNamed ? kind === 'prompt' || upstream.link.knowsCaller : !mount.filter)
-      return [{ mount, upstream, name }];
-    const ask = (fresh: boolean): MaybePromise<Routing> => {
-      const asked = this.#ask(mount, upstream, target, ctx, fresh);
-      const routed = andThen(asked, (answer) => {
-        if (answer.claim === 'unlisted' && !fresh && answer === asked) return ask(true);
-        return answer.claim === 'hidden' ? [] : [answer];
-      });
-      return asked instanceof Promise
-        ? Promise.resolve(routed).catch((error: unknown) => Promise.reject(upstream.explain(error, ctx)))
-        : routed;
-    };
-    return ask(false);
-  }
-
-  async #routeAmong(mounts: Mount[], target: Target, method: string, ctx: Context): Promise<Routing> {
+  async #lookUp(mounts: Mount[], target: Target, method: string, ctx: Context): Promise<Routing> {
     if (await this.isOwn(target, ctx)) return [];
-    let answers: Answer[] = [];
+    const askAll = async (fresh: boolean): Promise<Routing> =>
+      (await Promise.all(mounts.map((mount) => ask(mount, target, ctx, fresh)))).flat();
+    let candidates = await askAll(false);
     // A source may have gained the target since it was last read.
-    for (const fresh of [false, true]) {
-      answers = (await Promise.all(mounts.map((mount) => this.#askInTime(mount, target, ctx, fresh)))).flat();
-      const listing = answers.filter(({ listed }) => listed);
-      if (listing.length > 0) return listing;
-    }
-    if (this.#source.handles(method)) return [];
-    const open = answers.filter(({ claim }) => claim === 'unlisted');
-    // Only a read is safe to try on several, and a source that is down would hold the others up.
-    if (open.length > 1) return target.kind === 'resource' ? open.filter(({ isDown }) => !isDown) : [];
-    return open[0] ? this.#routeTo(open[0].mount, open[0].upstream, target, ctx) : [];
-  }
-
-  /** A source that is down or late answers with what it last listed. */
-  async #askInTime(mount: Mount, target: Target, ctx: Context, fresh: boolean): Promise<Answer[]> {
-    let upstream = mount.fixed;
-    const answer = await mount
-      .inTime(`find ${target.kind}`, ctx, (chosen) =>
-        this.#ask(mount, (upstream = chosen), target, ctx, fresh),
-      )
-      .catch(() => undefined);
-    if (answer || !upstream) return answer ? [answer] : [];
-    const { listings } = upstream;
-    const last = listsFor(target).map((kind) => listings.lastRead(kind, ctx) ?? new Map<string, Item>());
-    return [{ ...answerOf(mount, upstream, target, last), isDown: true }];
-  }
-
-  #ask(mount: Mount, upstream: Upstream, target: Target, ctx: Context, fresh: boolean): MaybePromise<Answer> {
-    const listings = allOf(listsFor(target).map((kind) => upstream.listings.read(kind, ctx, fresh)));
-    return andThen(listings, (read) => answerOf(mount, upstream, target, read));
+    if (!candidates.some(({ listed }) => listed)) candidates = await askAll(true);
+    if (candidates.some(({ listed }) => listed)) return candidates.filter(({ listed }) => listed);
+    // A lone candidate gets the request, so that its own error comes back. Only a read is safe to try on several.
+    const mayTry = candidates.length === 1 || target.kind === 'resource';
+    return mayTry && !this.#source.handles(method) ? candidates : [];
   }
 }
 
-function answerOf(mount: Mount, upstream: Upstream, target: Target, listings: readonly Listing[]): Answer {
-  const name = nameAt(mount, target) as string;
-  const shows = mount.filter && mount.shows.bind(mount);
-  const claim = claimOf({ kind: target.kind, name }, listings, shows);
-  return { mount, upstream, name, claim, listed: typeof claim === 'string' ? undefined : claim };
+/** Returns the mount as a candidate, unless the caller has no source there, or its filter hides the target. */
+async function ask(mount: Mount, target: Target, ctx: Context, fresh: boolean): Promise<Candidate[]> {
+  const upstream = await mount.upstreamInTime(ctx).catch(ignore);
+  if (!upstream) return [];
+  const kinds = listsFor(target);
+  let failure: unknown;
+  const listings = await upstream
+    .inTime(`find ${target.kind}`, ctx, () =>
+      Promise.all(kinds.map((kind) => upstream.listings.read(kind, ctx, fresh))),
+    )
+    .catch((error: unknown): Listing[] => {
+      failure = error;
+      return kinds.map((kind) => upstream.listings.lastRead(kind, ctx));
+    });
+  const name = mount.nameOf(target) as string;
+  const claim = claimOf({ kind: target.kind, name }, listings, mount.filter && mount.shows.bind(mount));
+  return claim === 'hidden'
+    ? []
+    : [{ mount, upstream, name, failure, listed: claim === 'unlisted' ? undefined : claim }];
 }

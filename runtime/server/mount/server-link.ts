@@ -1,14 +1,20 @@
-import { JSONRPC_VERSION, type JSONRPCNotification, type Result } from '../../../generated/index.js';
+import {
+  JSONRPC_VERSION,
+  type JSONRPCNotification,
+  type ProtocolError,
+  type Result,
+} from '../../../generated/index.js';
 import type { ExtensionIdentity } from '../../protocol/extension.js';
 import { DONE, type MaybePromise } from '../../util/promises.js';
 import { onAbort } from '../../util/waits.js';
-import { linkOf, type Context } from '../context.js';
+import { linkOf } from '../context.js';
 import type { Dispatcher } from '../dispatcher.js';
 import type { ToolEntry } from '../features/provider.js';
 import type { Registry } from '../features/registry.js';
 import type { ServerConfig } from '../options.js';
 import { RequestState, type ReplySink } from '../request.js';
 import type { Errand, Link } from './link.js';
+import { callerView } from './listings.js';
 
 /** The key of a server's `Inside`. The front may be of another copy of the package. */
 export const INSIDE = /* @__PURE__ */ Symbol.for('mcpwright.inside');
@@ -105,11 +111,22 @@ class NestedRequest extends RequestState {
     }
     return super.signal;
   }
+
+  /** A handler that waits for the next round is given up with the front's request, which no round will then follow. */
+  override reply(json: string, error?: ProtocolError): void {
+    super.reply(json, error);
+    if (this.isWaiting)
+      onAbort(
+        linkOf<RequestState>(this.#errand.ctx).signal,
+        () => void this.abandon('The call was given up.'),
+      );
+  }
 }
 
 /** The link to a `Server` in this process. Nothing is serialised on the way. */
 export class ServerLink implements Link {
   readonly knowsCaller = true;
+  readonly viewOf = callerView;
   readonly #inside: Inside;
   readonly #front: ServerConfig;
   #intake: ReturnType<Inside['open']> | undefined;
@@ -119,16 +136,12 @@ export class ServerLink implements Link {
     this.#front = front;
   }
 
-  get version(): number {
+  changes(): number {
     return this.#inside.changes();
   }
 
   get extensions(): readonly ExtensionIdentity[] {
     return this.#inside.extensions();
-  }
-
-  viewOf({ auth, clientCapabilities }: Context): string {
-    return JSON.stringify([auth?.id, auth?.scopes, clientCapabilities]);
   }
 
   send(errand: Errand): MaybePromise<Result> {

@@ -12,23 +12,36 @@ import {
   type RequestDescriptor,
   type Result,
 } from '../../../generated/index.js';
-import { LocalError, RefusalCode } from '../../protocol/errors.js';
+import { LocalError, RefusalCode, wasReceived } from '../../protocol/errors.js';
 import { isComplete, REQUEST_ID_KEY } from '../../protocol/messages.js';
-import { isPromise, type MaybePromise } from '../../util/promises.js';
+import { BoundedMap } from '../../util/bounded-map.js';
+import { ignore, isPromise, type MaybePromise } from '../../util/promises.js';
+import { messageOf } from '../../util/text.js';
+import { untilAborted, withTimeout } from '../../util/waits.js';
 import { linkOf, type Context, type OutboundNotification, type Progress } from '../context.js';
 import { finishResult } from '../results.js';
 import type { Round } from '../round.js';
 import type { Errand, Link } from './link.js';
-import { Listings } from './listings.js';
+import { isUnsupported, Listings } from './listings.js';
 
 /** What an upstream needs of the mount that it is the source of. */
 export interface UpstreamOwner {
   readonly id: string;
   /** Names the mount in an error. */
   readonly label: string;
-  trailOf(ctx: Context): string;
-  /** Returns the front's result for one of a type that an extension adds. */
-  passOn(result: Result, upstream: Upstream, ctx: Context): MaybePromise<Result>;
+  readonly timeoutMs: number;
+  /** Aborts when the mount is removed, or its front stops serving. */
+  readonly stopped: AbortSignal;
+  readonly front: {
+    trailOf(ctx: Context): string;
+    /** Returns the front's result for one of a type that an extension adds. */
+    passOn(result: Result, upstream: Upstream, ctx: Context): MaybePromise<Result>;
+  };
+}
+
+/** The error for a source that has not answered within its mount's `listTimeoutMs`. */
+export function tooSlow({ timeoutMs }: Pick<UpstreamOwner, 'timeoutMs'>): Error {
+  return new Error(`It took longer than ${timeoutMs} ms (listTimeoutMs).`);
 }
 
 /** These errors are about the front's own connection. Its caller could do nothing about them, or the wrong thing. */
@@ -47,47 +60,83 @@ export class Upstream {
   readonly link: Link;
   readonly owner: UpstreamOwner;
   readonly listings: Listings;
+  /** What it is late with. Nothing waits for the same again until that is over. */
+  readonly #late = new Set<string>();
+  /** What it was late with the last time, too. */
+  readonly #wasLate = new BoundedMap<true>(1000, 1024 * 1024);
 
   constructor(link: Link, owner: UpstreamOwner) {
     this.link = link;
     this.owner = owner;
-    this.listings = new Listings({
-      get version() {
-        return link.version;
-      },
-      viewOf: (ctx) => link.viewOf(ctx),
-      page: (descriptor, cursor, ctx) => this.read(descriptor, { cursor }, ctx),
-    });
+    this.listings = new Listings(link, (descriptor, cursor, ctx) => this.read(descriptor, { cursor }, ctx));
+  }
+
+  /**
+   * Settles as `work` does, but rejects after `listTimeoutMs`, and at once while an earlier `task` of the same name is late.
+   *
+   * @param onLate Called if the work then succeeds after all. For a source that is always late, it is called only once.
+   */
+  async inTime<T>(task: string, ctx: Context, work: () => Promise<T>, onLate = ignore): Promise<T> {
+    const key = task + this.link.viewOf(ctx);
+    const late = tooSlow(this.owner);
+    if (this.#late.has(key)) throw late;
+    const pending = work();
+    try {
+      const outcome = await withTimeout(pending, this.owner.timeoutMs, late);
+      this.#wasLate.delete(key);
+      return outcome;
+    } catch (error) {
+      if (error !== late || this.#late.has(key)) throw error;
+      const tell = (): void => {
+        if (!this.#wasLate.get(key)) onLate();
+        this.#wasLate.set(key, true, key.length);
+      };
+      this.#late.add(key);
+      pending.finally(() => this.#late.delete(key)).then(tell, ignore);
+      throw error;
+    }
   }
 
   /** Reads a page or discovery. It goes on if the caller leaves, since others may be waiting for the same answer. */
-  async read(descriptor: Errand['descriptor'], params: Errand['params'], ctx: Context): Promise<Result> {
-    const signal = AbortSignal.timeout(BACKGROUND_TIMEOUT_MS);
-    const trail = this.owner.trailOf(ctx);
-    return finishResult(await this.link.send({ descriptor, params, ctx, trail, signal }), descriptor);
+  read(descriptor: Errand['descriptor'], params: Errand['params'], ctx: Context): Promise<Result> {
+    const trail = this.owner.front.trailOf(ctx);
+    return untilAborted([this.owner.stopped, AbortSignal.timeout(BACKGROUND_TIMEOUT_MS)], async (signal) =>
+      finishResult(await this.link.send({ descriptor, params, ctx, trail, signal }), descriptor),
+    );
   }
 
-  /** Passes on the caller's request, with its progress, cancellation and questions. */
+  /**
+   * Passes on the caller's request, with its progress, cancellation and questions.
+   *
+   * @param ifUnsupported Answers for a source that has no feature of the kind, and so does not know the method.
+   */
   forward(
     descriptor: RequestDescriptor<unknown, unknown>,
     params: Record<string, unknown>,
     ctx: Context,
+    ifUnsupported: () => Result,
     wrappersOf?: Errand['wrappersOf'],
   ): MaybePromise<Result> {
-    const outcome = this.link.send({
-      descriptor,
-      params:
-        descriptor.acceptsInput && params.requestState !== undefined ? this.#resumed(params, ctx) : params,
-      ctx,
-      trail: this.owner.trailOf(ctx),
-      wrappersOf,
-      hear: (notification) => passNotification(notification, ctx),
-      finish: (result) => this.#finish(result, descriptor, ctx),
-    });
-    // A server in this process has already made its errors fit for the caller.
-    return this.link.knowsCaller || !isPromise(outcome)
-      ? outcome
-      : outcome.then(undefined, (error: unknown) => Promise.reject(this.explain(error, ctx)));
+    const fail = (error: unknown): Result => {
+      if (isUnsupported(error)) return ifUnsupported();
+      throw this.explain(error, ctx);
+    };
+    const isLaterRound = descriptor.acceptsInput && params.requestState !== undefined;
+    try {
+      const outcome = this.link.send({
+        descriptor,
+        params: isLaterRound ? this.#resumed(params, ctx) : params,
+        ctx,
+        trail: this.owner.front.trailOf(ctx),
+        wrappersOf,
+        hear: (notification) => passNotification(notification, ctx),
+        finish: (result) => this.#finish(result, descriptor, ctx),
+      });
+      // What a server in this process rejects with is fit for the caller already.
+      return this.link.knowsCaller || !isPromise(outcome) ? outcome : outcome.then(undefined, fail);
+    } catch (error) {
+      return fail(error);
+    }
   }
 
   /** Returns the error for the front's caller: the source's own answer, or else one that names the mount. */
@@ -95,7 +144,7 @@ export class Upstream {
     if (ctx.signal.aborted) return error;
     if (error instanceof ProtocolError && (this.link.knowsCaller || !OF_THE_HOP.includes(error.code)))
       return this.link.knowsCaller ? error : protocolErrorFrom(error.toJSON());
-    const reference = linkOf<Round>(ctx).config.report(failureOf(this.owner, error));
+    const reference = report(this.owner, error, ctx);
     const why = error instanceof LocalError ? `${error.code}, ` : '';
     return new InternalError(`The ${this.owner.label} has failed (${why}reference ${reference}).`);
   }
@@ -103,7 +152,8 @@ export class Upstream {
   #finish(result: Result, descriptor: Errand['descriptor'], ctx: Context): MaybePromise<Result> {
     // The source does not know who may ask the front, so it cannot say that anyone may have its result.
     if (isComplete(result)) return descriptor.cacheable ? { ...result, cacheScope: 'private' } : result;
-    if (result.resultType !== InputRequiredResult.resultType) return this.owner.passOn(result, this, ctx);
+    if (result.resultType !== InputRequiredResult.resultType)
+      return this.owner.front.passOn(result, this, ctx);
     // The front seals this, and so ties the source's state to the one caller whom the question is for.
     const carried: Carried = [Object.keys(result.inputRequests ?? {}), result.requestState as string];
     return { ...result, requestState: this.#statePrefix + JSON.stringify(carried) };
@@ -130,9 +180,21 @@ export class Upstream {
 
 type Carried = [keys: string[], state?: string | null];
 
-/** Returns the error to log for a source that has failed. */
-export function failureOf({ label }: Pick<UpstreamOwner, 'label'>, cause: unknown): Error {
-  return new Error(`The ${label} has failed. ${cause instanceof Error ? cause.message : cause}`, { cause });
+function report({ label }: Pick<UpstreamOwner, 'label'>, cause: unknown, ctx: Context): string {
+  return linkOf<Round>(ctx).config.report(
+    new Error(`The ${label} has failed. ${messageOf(cause)}`, { cause }),
+  );
+}
+
+/** Whether a server in this process wants scopes that the caller lacks. One behind a client means the front's own. */
+export function lacksScopes(error: unknown): error is ProtocolError {
+  return error instanceof ProtocolError && error.code === RefusalCode.Forbidden && !wasReceived(error);
+}
+
+/** Logs why a source takes no part in a request, unless it only has nothing for this caller. */
+export function logFailure(owner: Pick<UpstreamOwner, 'label'>, error: unknown, ctx: Context): undefined {
+  if (!isUnsupported(error) && !lacksScopes(error)) report(owner, error, ctx);
+  return undefined;
 }
 
 /** Returns a notification without what ties it to a request of the front's own. */

@@ -1,3 +1,5 @@
+import { reparseLostNumbers } from './numbers.js';
+
 /** While JSON is being written: whether it has met any `Digits`, and the mark that they then go under. */
 let writing: { hasDigits: boolean; mark: string } | undefined;
 
@@ -20,4 +22,14 @@ export function stringifyDigits(value: object): string {
   } finally {
     writing = undefined;
   }
+}
+
+/** Like `JSON.parse`, but reads a number that a double cannot hold as `Digits`. */
+export function parseDigits(text: string): unknown {
+  let mark = '';
+  const marked = reparseLostNumbers(text, (literal) => `"${(mark ||= crypto.randomUUID())}${literal}"`);
+  if (marked === undefined) return JSON.parse(text);
+  return JSON.parse(JSON.stringify(marked), (_key, value: unknown) =>
+    typeof value === 'string' && value.startsWith(mark) ? new Digits(value.slice(mark.length)) : value,
+  );
 }
