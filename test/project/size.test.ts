@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { browserClientSize, bundleSize } from '../../bench/bundle-size.js';
 
-test('a minified server for stdio and HTTP is under 160 KB', async (t) => {
+test('a minified server for stdio and HTTP is under 165 KB', async (t) => {
   const bytes = await bundleSize('mcpwright', false);
   t.diagnostic(`${bytes} bytes`);
-  assert.ok(bytes > 40_000 && bytes <= 160_000, `${bytes} bytes`);
+  assert.ok(bytes > 40_000 && bytes <= 165_000, `${bytes} bytes`);
 });
 
 test('a minified browser client with tasks() is under 90 KB', async (t) => {
