@@ -6,7 +6,7 @@ import {
 } from '../../../generated/index.js';
 import { RefusalCode } from '../../protocol/errors.js';
 import { isComplete } from '../../protocol/messages.js';
-import { DONE, ignore } from '../../util/promises.js';
+import { coalesce } from '../../util/promises.js';
 import { linkOf, type Context } from '../context.js';
 import type { Dispatcher } from '../dispatcher.js';
 import { accessOfAll, isVisible, mayUse, requireScopes } from '../features/access.js';
@@ -36,8 +36,6 @@ class Watch {
   readonly #read: () => Promise<Verdict>;
   /** What the last read that could tell has shown. */
   #couldRead: boolean | undefined;
-  #latest: Promise<unknown> = DONE;
-  #queued: Promise<boolean | undefined> | undefined;
 
   constructor(read: () => Promise<Verdict>) {
     this.#read = read;
@@ -50,17 +48,12 @@ class Watch {
   }
 
   /** Resolves to `undefined` if it cannot tell. Updates that arrive during a read share the next one. */
-  mayHear(): Promise<boolean | undefined> {
-    this.#queued ??= this.#latest.then(async () => {
-      this.#queued = undefined;
-      const couldRead = this.#couldRead;
-      const verdict = await this.check();
-      if (couldRead || verdict === 'readable') return true;
-      return verdict === 'unavailable' ? undefined : verdict === 'unserved' && couldRead === undefined;
-    });
-    this.#latest = this.#queued.catch(ignore);
-    return this.#queued;
-  }
+  readonly mayHear = coalesce(async (): Promise<boolean | undefined> => {
+    const couldRead = this.#couldRead;
+    const verdict = await this.check();
+    if (couldRead || verdict === 'readable') return true;
+    return verdict === 'unavailable' ? undefined : verdict === 'unserved' && couldRead === undefined;
+  });
 }
 
 /** Returns the function that grants a listener the updates of those resources that they may read. */

@@ -2,7 +2,7 @@ import { SKILL_FILE } from '../../../../generated/extensions/skills/index.js';
 import type { Registration, Server } from '../../../server/index.js';
 import { messageOf, quote } from '../../../util/text.js';
 import { isPlainName, joinPath, parentsOf, stepToward } from '../paths.js';
-import { coalesce } from './coalesce.js';
+import { coalesce } from '../../../util/promises.js';
 import { SkillRegistry } from './registry.js';
 import { ServedSkill, type SkillOptions, type SkillOwner } from './served-skill.js';
 import type { SkillLoader, SkillSource } from './source.js';

@@ -4,7 +4,7 @@ import { unavailable } from '../../../server/extension.js';
 import type { Access, CacheHints, Registration, ResourceContext, Server } from '../../../server/index.js';
 import { messageOf } from '../../../util/text.js';
 import { encodePath } from '../paths.js';
-import { coalesce } from './coalesce.js';
+import { coalesce } from '../../../util/promises.js';
 import { contentsOf, mimeTypeOf } from './contents.js';
 import type { SkillContent, SkillLoader } from './source.js';
 
