@@ -11,9 +11,7 @@ import { prefixOfQuestion, statusAfter, withTasks, type ServerState } from './up
 
 /** The options of `connectAll`. */
 export interface ConnectAllOptions
-  extends
-    Omit<MountAllOptions, 'capabilities'>,
-    Partial<Pick<ClientOptions, 'name' | 'version' | 'capabilities' | 'validator'>> {
+  extends MountAllOptions, Partial<Pick<ClientOptions, 'name' | 'version' | 'capabilities' | 'validator'>> {
   /** Answers the servers' questions. `server` names the one that asks, and the message begins with its prefix. */
   onElicit?: (
     question: ElicitRequestParams,
@@ -75,8 +73,7 @@ export async function connectAll(
     options.onServerError?.(cause);
   }
   const front = new Server({ name, version, onError });
-  const capabilities = { ...(onElicit && { elicitation: { form: {}, url: {} } }), ...options.capabilities };
-  const mounted = mountAll(front, source, { ...shared, capabilities });
+  const mounted = mountAll(front, source, shared);
   try {
     const client = new Client({
       ...shared,

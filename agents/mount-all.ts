@@ -1,7 +1,6 @@
-import type { ClientCapabilities } from '../runtime/index.js';
-import type { Server } from '../runtime/server/index.js';
+import type { Registration, Server } from '../runtime/server/index.js';
 import { readLimits } from '../runtime/util/limits.js';
-import { runDetached } from '../runtime/util/promises.js';
+import { ignore, runDetached } from '../runtime/util/promises.js';
 import { quote } from '../runtime/util/text.js';
 import { readConfig } from './config/read.js';
 import type { ConfigSource, HttpEntry, ReadConfigOptions, ServerEntry, StdioEntry } from './config/types.js';
@@ -9,11 +8,6 @@ import { Upstream, type ServerState, type UpstreamOptions } from './upstream.js'
 
 /** The options of `mountAll`. */
 export interface MountAllOptions extends UpstreamOptions, ReadConfigOptions {
-  /**
-   * What an older server is told that its client can do. It learns that once, before any caller has come.
-   * Default: both modes of elicitation.
-   */
-  capabilities?: ClientCapabilities | undefined;
   /** How long a list waits for a server, before it goes out without that server's part. Default: 5 s. */
   listTimeoutMs?: number | undefined;
 }
@@ -56,7 +50,8 @@ function showsTool({ includeTools, excludeTools }: StdioEntry | HttpEntry, name:
  * entry or a dead server is reported to `onWarning`, and spares the rest.
  *
  * @param source A config as `readConfig` takes it, or the entries that it returned.
- * @throws A `TypeError` if the file as a whole cannot be used.
+ * @throws A `TypeError` if the file as a whole cannot be used, or the server has a mount of the same prefix. Nothing is
+ * then mounted or started.
  * @example
  * const gateway = new Server({ name: 'team', version: '1.0.0' });
  * const { close } = mountAll(gateway, 'mcp.json');
@@ -69,12 +64,11 @@ export function mountAll(
 ): MountedServers {
   const entries: readonly ServerEntry[] = Array.isArray(source) ? source : readConfig(source, options);
   assertDistinct(entries);
-  const { onWarning = logWarning, capabilities = { elicitation: { form: {}, url: {} } } } = options;
+  const { onWarning = logWarning } = options;
   const settings = {
     ...options,
     ...readLimits(DEFAULT_LIMITS, options),
     identity: server.info,
-    capabilities,
     onRecovery: () => LISTS.forEach((kind) => server.listChanged(kind)),
     onWarning: (message: string) =>
       runDetached(
@@ -83,20 +77,27 @@ export function mountAll(
       ),
   };
   const upstreams = entries.map((entry) => new Upstream(entry, settings));
-  const ready = Promise.all(upstreams.map((upstream) => upstream.connect())).then(() => {});
-  const registrations = upstreams.flatMap(({ entry, state: { client } }) => {
-    if (!client || entry.type === 'disabled' || entry.type === 'invalid') return [];
-    return server.mount(client, {
-      prefix: entry.prefix,
-      listTimeoutMs: options.listTimeoutMs,
-      filter: ({ kind, name }) => kind !== 'tool' || showsTool(entry, name),
-    });
-  });
+  const registrations: Registration[] = [];
+  const unmount = (): void => registrations.splice(0).forEach((registration) => registration.remove());
+  try {
+    for (const { entry, state } of upstreams) {
+      if (!state.client || entry.type === 'disabled' || entry.type === 'invalid') continue;
+      const registration = server.mount(state.client, {
+        prefix: entry.prefix,
+        listTimeoutMs: options.listTimeoutMs,
+        filter: ({ kind, name }) => kind !== 'tool' || showsTool(entry, name),
+      });
+      registrations.push(registration);
+    }
+  } catch (error) {
+    unmount();
+    throw error;
+  }
   return {
     servers: Object.fromEntries(upstreams.map(({ state }) => [state.name, state])),
-    ready,
+    ready: Promise.all(upstreams.map((upstream) => upstream.connect())).then(ignore),
     async close() {
-      for (const registration of registrations.splice(0)) registration.remove();
+      unmount();
       await Promise.all(upstreams.map((upstream) => upstream.close()));
     },
   };

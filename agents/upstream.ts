@@ -10,14 +10,7 @@ import {
   type ClientMiddleware,
   type Transport,
 } from '../runtime/client/index.js';
-import {
-  DiscoverRequest,
-  LocalError,
-  MetaKey,
-  type ClientCapabilities,
-  type Implementation,
-  type Result,
-} from '../runtime/index.js';
+import { DiscoverRequest, LocalError, MetaKey, type Implementation } from '../runtime/index.js';
 import { tasks } from '../runtime/extensions/tasks/index.js';
 import { OAuthError } from '../runtime/oauth/index.js';
 import { isObject } from '../runtime/util/json.js';
@@ -64,7 +57,6 @@ export interface UpstreamOptions extends Partial<ClientLimits> {
 
 export interface UpstreamSettings extends UpstreamOptions {
   readonly identity: Implementation;
-  readonly capabilities: ClientCapabilities;
   readonly connectTimeoutMs: number;
   readonly onWarning: (message: string) => void;
   /** Called when a server that was left out of lists is back. */
@@ -96,7 +88,7 @@ export function withTasks(extensions: readonly ClientExtension[] = []): readonly
 }
 
 /** Begins each question of a result or a task with the prefix of its server, which that server cannot leave out. */
-function labelQuestions(result: Result, prefix: string): Result {
+function labelQuestions<T extends Record<string, unknown>>(result: T, prefix: string): T {
   if (!isObject(result.inputRequests)) return result;
   const labelled = Object.entries(result.inputRequests).map(([key, request]) => {
     if (!isObject(request) || !isObject(request.params)) return [key, request];
@@ -106,6 +98,13 @@ function labelQuestions(result: Result, prefix: string): Result {
     ];
   });
   return { ...result, inputRequests: Object.fromEntries(labelled) };
+}
+
+/** A task's questions also arrive in the notifications of its status. */
+function labelStream(call: ClientCall, prefix: string): ClientCall {
+  const onNotification: CallOptions['onNotification'] = ({ params, ...notification }) =>
+    call.options.onNotification?.({ ...notification, params: params && labelQuestions(params, prefix) });
+  return { ...call, options: { ...call.options, onNotification } };
 }
 
 /** Returns the prefix that `labelQuestions` put before a question's message. */
@@ -191,7 +190,7 @@ export class Upstream {
   /** Keeps the state up to date. While the server is down, what asks all servers does not wait for this one. */
   readonly #watch: ClientMiddleware = (next) => {
     const send: ClientHandler = (call) =>
-      next(call).then(
+      next(call.descriptor.streaming ? labelStream(call, this.entry.prefix) : call).then(
         (result) => {
           this.#succeed();
           return labelQuestions(result, this.entry.prefix);
@@ -219,6 +218,8 @@ export class Upstream {
     const client = new Client({
       ...settings,
       ...identity,
+      // An older server learns only once whether it may ask, before any caller has come. Others hear it from each caller.
+      capabilities: { elicitation: { form: {}, url: {} } },
       extensions: withTasks(settings.extensions),
       ...(timeoutMs !== undefined && { timeoutMs, idleTimeoutMs: timeoutMs }),
       transport: entry.type === 'stdio' ? this.#stdio(entry) : this.#http(entry),

@@ -17,6 +17,8 @@ type Gateway = (typeof GATEWAYS)[number];
 const OLDER = '2025-11-25';
 const CONNECTIONS = 32;
 const START_ATTEMPTS = 300;
+/** mcp-proxy takes several times as long as the servers to reach its full speed. */
+const WARM_UPS = 4;
 
 interface Route {
   label: string;
@@ -125,7 +127,7 @@ export async function compareGateways(): Promise<void> {
     const rate = async (gateway: Gateway, seconds?: number): Promise<number> =>
       (await sample(running[gateway][0]!, call, CONNECTIONS, seconds)).rate;
     try {
-      await interleave(GATEWAYS, 1, (gateway) => rate(gateway, WARM_UP_SECONDS));
+      await interleave(GATEWAYS, 1, (gateway) => rate(gateway, WARM_UPS * WARM_UP_SECONDS));
       const rates = await interleave(GATEWAYS, ROUNDS, rate);
       const times = format(median(ratios(rates.mcpwright, rates['mcp-proxy'])));
       printRow(route.label, ...GATEWAYS.map((gateway) => summarize(rates[gateway])), `${times} times`);

@@ -3,7 +3,6 @@ import { InputError } from '../../generator/input-error.js';
 import type { ConnectionOptions } from '../terminal/connect.js';
 
 const REPEATABLE = ['_', '--', 'header', 'H', 'env', 'fields'];
-/** yargs reads `--no-NAME` as false, whatever the option's type. */
 const TAKES_TEXT = [
   'url',
   'config',
@@ -16,6 +15,14 @@ const TAKES_TEXT = [
   'args',
   'fields',
 ];
+
+/** Keeps the last of a repeated flag. It refuses `--no-NAME` for one that takes text, which yargs would read as false. */
+export function tidyFlags(options: Record<string, unknown>, repeatable: string[], takesText: string[]): void {
+  for (const [name, value] of Object.entries(options))
+    if (Array.isArray(value) && !repeatable.includes(name)) options[name] = value.at(-1);
+  const negated = takesText.find((name) => [options[name]].flat().includes(false));
+  if (negated) throw new InputError(`There is no --no-${negated}. --${negated} takes a value.`);
+}
 
 /** These options concern one server, and an entry of the config says the same for each. */
 const OF_ONE_SERVER = ['url', 'header', 'env', 'client-id', 'issuer', 'redirect-uri'];
@@ -81,13 +88,8 @@ export function connectionOptions(yargs: Argv): Argv<ConnectionOptions> {
       // This runs before yargs's own checks, whose messages would repeat a token that lost its quotes or a URL that
       // lost its flag.
       .middleware(async (options: Record<string, unknown>) => {
-        for (const [name, value] of Object.entries(options))
-          if (Array.isArray(value) && !REPEATABLE.includes(name)) options[name] = value.at(-1);
         if (options.help || options.version) return;
-        const negated = Object.keys(options).find(
-          (name) => TAKES_TEXT.includes(name) && [options[name]].flat().includes(false),
-        );
-        if (negated) throw new InputError(`There is no --no-${negated}. --${negated} takes a value.`);
+        tidyFlags(options, REPEATABLE, TAKES_TEXT);
         if (options.config === undefined) (await import('../terminal/address.js')).readAddress(options);
         else refuseBesideConfig(options);
         if ((options._ as unknown[]).length > 1)

@@ -1,6 +1,9 @@
 import type { CommandModule } from 'yargs';
 import type { ServeOptions } from '../gateway/serve.js';
-import { UPSTREAM_OPTIONS } from './connection-options.js';
+import { tidyFlags, UPSTREAM_OPTIONS } from './connection-options.js';
+
+const REPEATABLE = ['scope', 'allow-host', 'allow-origin'];
+const TAKES_TEXT = [...REPEATABLE, 'config', 'port', 'host', 'issuer', 'resource', 'audience'];
 
 const text = { type: 'string', requiresArg: true } as const;
 const onHttp = { ...text, implies: 'port' } as const;
@@ -45,11 +48,7 @@ export const serve: CommandModule<object, ServeOptions> = {
         },
         ...UPSTREAM_OPTIONS,
       })
-      .middleware((options: Record<string, unknown>) => {
-        for (const [name, value] of Object.entries(options))
-          if (Array.isArray(value) && !/^(_|scope|allow-?(host|origin))$/i.test(name))
-            options[name] = value.at(-1);
-      }, true)
+      .middleware((options) => tidyFlags(options, ['_', ...REPEATABLE], TAKES_TEXT), true)
       .example('$0 serve --config mcp.json', 'On stdio, for a host')
       .example('$0 serve --config mcp.json --port 3000', 'On HTTP, for this machine'),
   handler: async (options) => (await import('../gateway/serve.js')).runServe(options),

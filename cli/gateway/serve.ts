@@ -75,8 +75,17 @@ export async function runServe(options: ServeOptions): Promise<void> {
   } catch (error) {
     await mounted.close();
     // This is how `serveHttp` refuses a malformed host or origin.
-    throw error instanceof TypeError ? new InputError(error.message) : error;
+    throw error instanceof TypeError
+      ? new InputError(
+          error.message.replace(
+            /^allowed(Host|Origin)s/,
+            (_, what: string) => `--allow-${what.toLowerCase()}`,
+          ),
+        )
+      : error;
   }
   await mounted.ready;
-  printError(summarize(mounted));
+  // A server is still connecting only if the gateway was closed first.
+  if (Object.values(mounted.servers).every(({ status }) => status !== 'connecting'))
+    printError(summarize(mounted));
 }

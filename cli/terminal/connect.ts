@@ -90,7 +90,6 @@ function manyServers(entries: ServerEntry[], options: ConnectionOptions): Target
     connect: async (signal) =>
       (client = await connectAll(entries, {
         version: readVersion(),
-        capabilities: isInteractive() ? { elicitation: { form: {}, url: {} } } : {},
         ...timeouts(options.timeout),
         ...upstreamOptions(options, warner(redactor)),
         // A command lists once, so it waits for a slow server as long as any request would.

@@ -183,6 +183,7 @@ test('wrong usage is refused with its cause', async (t) => {
       /Pass --issuer and --resource/,
     ],
     [['serve', ...config, '--port', '0', '--issuer', 'https://login.example.com'], /issuer -> resource/],
+    [['serve', '--no-config'], /There is no --no-config/],
     [['serve', ...config, '--port', 'http'], /--port must be a number/],
     [['serve', ...config, '--port', new URL(url).port], /EADDRINUSE/],
     [['serve', '--config', configOf({ bad: {} })], /"bad": It needs.*no server that can be used/s],

@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { realpathSync } from 'node:fs';
 import { test } from 'node:test';
-import { InvalidParamsError, LocalError } from 'mcpwright';
+import { InvalidParamsError, LocalError, SubscriptionsListenRequest } from 'mcpwright';
 import { aiTools, browserAuth, connectAll, mountAll, readConfig } from 'mcpwright/agents';
 import { Client } from 'mcpwright/client';
 import { memoryTokenStore } from 'mcpwright/oauth';
+import { startTask } from 'mcpwright/tasks';
 import { startIssuer } from '../../examples/oauth/issuer.js';
 import { startOrders } from '../../examples/oauth/server.js';
 import { scratch, writeJson } from '../generator/support.js';
@@ -127,6 +128,27 @@ test('a question says which server asks, from a call, a task or an older server'
   ]);
 });
 
+test("a task's question is labelled in its notifications too", async (t) => {
+  const client = await all(
+    t,
+    { shop: { url: (await startShop(t)).url } },
+    { onElicit: () => ({ action: 'cancel' }) },
+  );
+  const { task } = await startTask(client, 'shop_ask-later');
+  const [heard, stop] = [gate(), new AbortController()];
+  const onNotification = ({ params }) =>
+    params.inputRequests && heard.open(Object.values(params.inputRequests));
+  const notifications = { taskIds: [task.taskId] };
+  const listening = client.request(
+    SubscriptionsListenRequest,
+    { notifications },
+    { onNotification, signal: stop.signal },
+  );
+  assert.equal((await Promise.race([heard.opened, listening]))[0].params.message, '[shop] [older] Sure?');
+  stop.abort();
+  await task.cancel();
+});
+
 test('each entry has a login of its own, even at one URL, and keeps it', async (t) => {
   const issuer = await startIssuer({
     clients: [
@@ -221,6 +243,8 @@ test("mountAll adds a config's servers beside a server's own tools, and tells of
   assert.throws(() => mountAll(gateway, [...entries, ...entries]), /Two entries have the name "shop"/);
   const mounted = mountAll(gateway, entries);
   t.after(mounted.close);
+  const more = { servers: { other: { url: shop.url }, shop: { url: shop.url } } };
+  assert.throws(() => mountAll(gateway, more), /Another mount has its prefix/);
   const client = connect(t, gateway);
   assert.deepEqual(await names(client.tools()), ['ping', 'shop_add']);
 

@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { OLDER } from '../agents/support.js';
 import { findProgram } from '../support/programs.js';
 import { fixture, folder, tool } from '../typed-client/support.js';
 import { until } from '../support/pair.js';
@@ -43,6 +44,14 @@ function terminal(t, words, pipe = '') {
     });
   return { see, answer: (prompt, ...keys) => see(prompt).then(() => tmux('send-keys', ...keys)) };
 }
+
+test('with a config, a question begins with the name of its server', { skip }, async (t) => {
+  const config = join(folder, 'servers.json');
+  writeFileSync(config, JSON.stringify({ mcpServers: { older: OLDER } }));
+  const { see, answer } = terminal(t, ['call', 'older_ask', '--config', config]);
+  await answer(/^A server asks: \[older\] Sure\?\nSend this\? \[yes\/no\]$/, 'n', 'Enter');
+  await see(/decline\nexit 0$/);
+});
 
 test('a progress bar is drawn, and gives way to the result', { skip }, async (t) => {
   const gate = join(folder, 'gate');
