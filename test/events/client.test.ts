@@ -199,6 +199,17 @@ describe('after a break', () => {
     assert.deepEqual([await reader.numbers(2), cursors, gaps], [[0, 1], [null, null], 1]);
   });
 
+  it('does not back off further while polls succeed in between, as with one dead replica', async (t) => {
+    const server = handWritten();
+    let polls = 0;
+    server.handle(PollEventsRequest, () => (++polls % 2 ? { events: [], cursor: 'same' } : assert.fail()));
+    const warnings = [];
+    const client = connect(t, server, { onWarning: (text) => warnings.push(text) });
+    await subscribe(client, 'odd', {}, { mode: 'poll', minPollMs: 1 });
+    await until(() => polls > 10);
+    assert.deepEqual(warnings, []);
+  });
+
   it('polls where a stream never opens, and in no tight loop', async (t) => {
     const server = handWritten();
     server.handle(StreamEventsRequest, (_, ctx) => aborted(ctx.signal).then(() => ({})));

@@ -21,7 +21,7 @@ import { poll } from './poll.js';
 import { push } from './push.js';
 import { OPEN_MODE, type Mode, type Session } from './session.js';
 
-/** Delivery that has lasted this long starts the back-off afresh. */
+/** Delivery that has brought an event, or has lasted this long, starts the back-off afresh. */
 const STABLE_MS = 10_000;
 const MAX_BACK_OFF_MS = 30_000;
 /** One break is routine. This many in a row are worth a warning. */
@@ -62,6 +62,8 @@ export class Follower implements Session {
   #mode: Mode | undefined;
   /** Set from a new listing until the server accepts what was made of it. */
   #isListingNew = false;
+  /** How many attempts in a row have come to nothing. */
+  #failures = 0;
 
   constructor(client: Client, target: Session['target'], options: SubscribeOptions, signal: AbortSignal) {
     const { cursor = null, maxAgeMs, mode, receiver } = options;
@@ -88,6 +90,8 @@ export class Follower implements Session {
   accepted(): void {
     this.wasAccepted = true;
     this.#isListingNew = false;
+    // A poll that was answered has done its job. A stream that was only opened has not.
+    if (this.modeName === 'poll') this.#failures = 0;
     this.onAccepted?.();
   }
 
@@ -95,8 +99,9 @@ export class Follower implements Session {
   async run(): Promise<void> {
     try {
       let mustList = true;
-      for (let failures = 0; !this.signal.aborted;) {
+      while (!this.signal.aborted) {
         const startedAt = Date.now();
+        const { count } = this.inbox;
         try {
           if (mustList) await this.#choose();
           mustList = false;
@@ -107,8 +112,8 @@ export class Follower implements Session {
           if (!mustList && this.#mayBeStale(error)) mustList = this.#isListingNew = true;
           else if (!mustList && this.#mayFallBack(error)) mustList = true;
           else if (!this.wasAccepted || this.#isFinal(error)) throw error;
-          if (Date.now() - startedAt > STABLE_MS) failures = 0;
-          await this.#backOff(failures++, error);
+          if (this.inbox.count > count || Date.now() - startedAt > STABLE_MS) this.#failures = 0;
+          await this.#backOff(this.#failures++, error);
         }
       }
     } finally {
