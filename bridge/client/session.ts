@@ -5,6 +5,7 @@ import {
   type DiscoverResult,
   type Result,
 } from '../../runtime/index.js';
+import { InFlight } from '../../runtime/util/in-flight.js';
 import { ignore } from '../../runtime/util/promises.js';
 import { onAbort, untilAborted } from '../../runtime/util/waits.js';
 import { inBackground, membersOf, messageText, OlderMethod, type Json } from '../older.js';
@@ -42,7 +43,7 @@ export class Session {
   readonly #handshake: Promise<Handshake>;
   readonly #awaitingHandshake = new Set<Waiter>();
   /** The jobs that have a request out, by its id. That id is its progress token too. */
-  readonly #jobs = new Map<unknown, Job>();
+  readonly #jobs = new InFlight<unknown, Job>();
   /** How many calls have come to this session, and have not ended. */
   #calls = 0;
   #hasShakenHands = false;

@@ -16,6 +16,7 @@ import {
   publicError,
   type InboundRequest,
 } from '../../runtime/server/extension.js';
+import { InFlight } from '../../runtime/util/in-flight.js';
 import { quote } from '../../runtime/util/text.js';
 import { onAbort, type Timer } from '../../runtime/util/waits.js';
 import { inBackground, membersOf, messageText, OlderMethod, type Json } from '../older.js';
@@ -49,7 +50,7 @@ export class Session {
   readonly questions: Questions;
   readonly changes: Changes;
   readonly #gateway: Gateway;
-  readonly #running = new Map<unknown, Running>();
+  readonly #running = new InFlight<unknown, Running>();
 
   constructor(gateway: Gateway, peer: Peer) {
     this.#gateway = gateway;
@@ -104,7 +105,7 @@ export class Session {
         .then((json) => (signal.reason === CANCELLED ? fail(CANCELLED) : responder.reply(json)), fail);
     };
     try {
-      if (this.#running.has(id)) throw new InvalidRequestError('A request with this id is still running.');
+      if (this.#running.get(id)) throw new InvalidRequestError('A request with this id is still running.');
       this.#gateway.admit(text.length, running.controller, run);
     } catch (error) {
       fail(error);
