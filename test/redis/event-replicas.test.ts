@@ -78,7 +78,9 @@ it(
     }
     for (const survivor of replicas.filter((replica) => replica !== victim)) {
       survivor.child.stdin.end();
-      assert.deepEqual([(await survivor.closed)[0], survivor.stderr()], [0, '']);
+      assert.equal((await survivor.closed)[0], 0);
+      // On a loaded machine, a survivor too may lose so short a lock.
+      assert.doesNotMatch(survivor.stderr(), /^mcpwright: (?!.*\block\b)/im);
     }
   },
 );

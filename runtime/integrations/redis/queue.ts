@@ -61,14 +61,19 @@ interface WorkerSettings extends LockSettings {
   report(error: unknown): void;
 }
 
+/** The jobs whose lock a worker has given up on purpose. */
+const handedBack = new WeakSet<Job>();
+
 /** Has a job come back after a while, to any worker. */
 export async function postpone(job: Job, ms: number): Promise<never> {
+  handedBack.add(job);
   await job.moveToDelayed(Date.now() + ms, job.token);
   throw new DelayedError();
 }
 
 /** Puts a job back for another worker. Redis wakes the one that has been idle longest. */
 export async function passOn(job: Job): Promise<never> {
+  handedBack.add(job);
   await job.moveToWait(job.token);
   await sleep(HEAD_START_MS);
   throw new WaitingError();
@@ -81,7 +86,7 @@ export class QueueWorker<Data> {
   readonly #timeoutMs: number;
   readonly #report: WorkerSettings['report'];
   readonly #worker: Worker<Data>;
-  readonly #processing = new Set<Promise<void>>();
+  readonly #processing = new Map<Promise<void>, Job>();
   /** The errors that have been logged since the last job came. */
   readonly #reported = new Set<string>();
   #resumeTimer: NodeJS.Timeout | undefined;
@@ -103,7 +108,7 @@ export class QueueWorker<Data> {
         .on('error', ignore);
     // BullMQ blocks on a copy of the connection, which is rightly silent for longer.
     this.redis = Object.assign(connect(0), { duplicate: () => (this.#blocking = connect(MAX_BLOCK_MS)) });
-    this.#worker = new Worker<Data>(settings.queue, (job) => this.#track(process(job)), {
+    this.#worker = new Worker<Data>(settings.queue, (job) => this.#track(job, process(job)), {
       connection: this.redis,
       prefix: settings.prefix,
       skipVersionCheck,
@@ -115,6 +120,7 @@ export class QueueWorker<Data> {
       runRetryDelay: RETRY_MS,
     });
     this.#worker.on('error', (error: NodeJS.ErrnoException) => {
+      if (this.#isOfReleasedLock(error)) return;
       // The store reports an outage once. Here it would come with every attempt to reconnect.
       if (this.redis.status === 'ready' && error.code === undefined) this.#backOff(error);
     });
@@ -150,7 +156,7 @@ export class QueueWorker<Data> {
     }
     const settle = async (): Promise<void> => {
       do {
-        await Promise.allSettled(this.#processing);
+        await Promise.allSettled(this.#processing.keys());
         // By the next turn BullMQ has sent its last commands, which are answered before the ping.
         await nextTurn();
         if (this.redis.status === 'ready') await this.redis.ping();
@@ -164,6 +170,14 @@ export class QueueWorker<Data> {
     for (const redis of [this.redis, this.#blocking]) if (redis) closeForGood(redis);
   }
 
+  /** BullMQ renews a job's lock until its processor has returned, and so complains of one that was just handed back. */
+  #isOfReleasedLock({ message }: Error): boolean {
+    const id = /^could not renew lock for job (.*)/.exec(message)?.[1];
+    return (
+      id !== undefined && ![...this.#processing.values()].some((job) => job.id === id && !handedBack.has(job))
+    );
+  }
+
   /** Pauses for a moment after Redis refuses a command, as at its `maxmemory`. BullMQ would retry at once. */
   #backOff({ message }: Error): void {
     if (!this.#reported.has(message)) this.#report(new Error(`BullMQ: ${message}`));
@@ -173,9 +187,9 @@ export class QueueWorker<Data> {
     this.#resumeTimer = setTimeout(() => this.resume(), RETRY_MS);
   }
 
-  #track(work: Promise<void>): Promise<void> {
+  #track(job: Job, work: Promise<void>): Promise<void> {
     this.#reported.clear();
-    this.#processing.add(work);
+    this.#processing.set(work, job);
     return work.finally(() => this.#processing.delete(work));
   }
 }
