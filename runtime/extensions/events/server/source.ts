@@ -1,5 +1,6 @@
 // Reads an upstream that has a cursor of its own. That cursor moves only by whole pages, so a client's cursor holds it
 // together with the id of the last event that the client has had of the page.
+import { untilAborted } from '../../../util/waits.js';
 import { Occurrence, type Batch } from './batch.js';
 import type { SourceRequest } from './declaration.js';
 import type { Data, EventType } from './event-type.js';
@@ -26,7 +27,11 @@ export async function readSource(
   { pollIntervalMs, report }: { pollIntervalMs: number; report: (error: unknown) => unknown },
 ): Promise<Batch> {
   const [start, lastEventId] = (request.cursor !== undefined && parsePlace(request.cursor)) || [];
-  const page = await type.inTime('source', type.options.source?.(args, { ...request, cursor: start }));
+  // An abort ends the wait too, so that its timer does not keep a server alive that has shut down.
+  const reading = untilAborted([request.signal], async () =>
+    type.options.source?.(args, { ...request, cursor: start }),
+  );
+  const page = await type.inTime('source', reading);
   if (typeof page?.cursor !== 'string' || !Array.isArray(page.events))
     throw new TypeError(
       `The source of "${type.name}" must return { events, cursor }, with a string for the cursor.`,
