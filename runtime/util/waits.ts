@@ -28,7 +28,10 @@ export async function withTimeout<T>(
 const callbacksBySignal = new WeakMap<AbortSignal, Set<() => void>>();
 
 function runCallbacks(event: Event): void {
-  for (const callback of callbacksBySignal.get(event.target as AbortSignal) ?? []) callback();
+  const callbacks = callbacksBySignal.get(event.target as AbortSignal);
+  for (const callback of callbacks ?? []) callback();
+  // A signal outlives its call by several collections, and must not keep the call alive through these.
+  callbacks?.clear();
 }
 
 /**
