@@ -82,6 +82,20 @@ describe('subscribing', () => {
     assert.match(warnings[0], /"bad" was left out/);
   });
 
+  it('closes when its iterator is returned, even before or while it waits', async (t) => {
+    const { open, server } = await eventWorld(t);
+    let unsubscribes = 0;
+    server.use((next) => (call) => ((unsubscribes += call.method === 'events/unsubscribe'), next(call)));
+    for (const waits of [false, true]) {
+      const iterator = (await open('webhook'))[Symbol.asyncIterator]();
+      const before = unsubscribes;
+      const next = waits ? iterator.next() : undefined;
+      const returned = iterator.return();
+      await until(() => unsubscribes > before);
+      assert.equal((await (next ?? returned)).done, true);
+    }
+  });
+
   it('throws on data that does not fit its own definition', async (t) => {
     const { client, emit } = await eventWorld(t);
     const reader = read(

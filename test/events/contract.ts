@@ -210,6 +210,25 @@ export function eventContract(backendOf) {
       assert.match(gaps()[0].headers['webhook-id'], /^msg_gap_[\w-]+$/);
     });
 
+    it('hands out no cursor past a loss until the subscriber has heard of it', async (t) => {
+      const { emit, postsOf, endpoint, refresh, client } = await hooked(
+        t,
+        ({ body }) => (body.data?.n === 1 ? 204 : 500),
+        { retryDelaysMs: [5] },
+      );
+      const gaps = () => endpoint.posts.filter(({ body }) => body.type === 'gap');
+      const after = async (cursor) => (await pollOnce(client, { cursor })).events.map(({ data }) => data.n);
+      await emit([0]);
+      await until(() => gaps().length > 1);
+      assert.deepEqual(await after((await refresh()).cursor), [0]);
+      await emit([1]);
+      await until(() => postsOf(1).length);
+      assert.deepEqual(await after(postsOf(1)[0].body.cursor), [0, 1]);
+      endpoint.statusFor = () => 204;
+      await until(async () => (await after((await refresh()).cursor)).length === 0);
+      assert.ok(gaps().some(({ status }) => status === 204));
+    });
+
     it('is suspended while its endpoint is down, and loses nothing', async (t) => {
       const { emit, endpoint, refresh } = await hooked(t, () => 503, { retryDelaysMs: [1500] });
       await emit(range(130));

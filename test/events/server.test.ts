@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { HeaderMismatchError, InvalidParamsError, MetaKey, RefusalCode } from 'mcpwright';
+import { HeaderMismatchError, InvalidParamsError, MetaKey } from 'mcpwright';
 import { httpTransport } from 'mcpwright/client';
 import {
   addEvent,
   ErrorCode,
   events,
   EXTENSION_ID,
+  ForbiddenError,
   listEvents,
   ListEventsRequest,
   PollEventsRequest,
@@ -28,6 +29,15 @@ import {
   read,
   startReceiver,
 } from './world.js';
+
+const numbersOf = ({ events }) => events.map(({ data }) => data.n);
+
+async function pagesAfter(client, cursor, params) {
+  const pages = [await pollOnce(client, { ...params, cursor })];
+  while (pages.at(-1).hasMore && pages.length < 20)
+    pages.push(await pollOnce(client, { ...params, cursor: pages.at(-1).cursor }));
+  return pages;
+}
 
 describe('a declaration', () => {
   it('turns the extension on, and is listed with webhooks only to a caller who can have them', async (t) => {
@@ -110,8 +120,94 @@ describe('a declaration', () => {
     const as = (id, ...scopes) => connect(t, server, { auth: { id, scopes } });
     assert.deepEqual(await collect(listEvents(as('eve', 'read'))), []);
     await assert.rejects(pollOnce(as('eve', 'read')), { code: ErrorCode.NotFound });
-    await assert.rejects(pollOnce(as('ada')), { code: RefusalCode.Forbidden });
+    const lacksScopes = { code: ErrorCode.Forbidden, data: { requiredScopes: ['read'] } };
+    await assert.rejects(pollOnce(as('ada')), lacksScopes);
+    await assert.rejects(hook(as('ada'), 'http://127.0.0.1:1/'), lacksScopes);
     await pollOnce(as('ada', 'read'));
+  });
+
+  it('refuses with Forbidden and a challenge for the scopes at once, over HTTP', async (t) => {
+    const site = await startReceiver(t);
+    const { server } = eventServer({ unsafeAllowOrigins: [site.origin] }, { scopes: ['read'] });
+    const challenges = [];
+    const client = testClient(
+      t,
+      httpTransport(await serve(t, server, { auth: tokenAuth }), {
+        auth: {
+          token: () => 'ada',
+          challenged: async ({ status, wwwAuthenticate }) => !challenges.push([status, wwwAuthenticate]),
+        },
+      }),
+    );
+    for (const mode of MODES)
+      await assert.rejects(subscribe(client, posted, {}, { mode, receiver: site.receiver }), ForbiddenError);
+    assert.deepEqual(challenges, Array(3).fill([403, 'Bearer error="insufficient_scope", scope="read"']));
+  });
+
+  it('keeps the order of emits whose checks take different times', async (t) => {
+    const { open: release, opened: released } = gate();
+    const payload = z
+      .object({ n: z.number() })
+      .refine(async ({ n }) => (n === 0 && (await released), n !== 1));
+    const { client, handle } = await eventWorld(t, {}, { payload });
+    const { cursor } = await pollOnce(client);
+    const emits = Promise.allSettled(range(4).map((n) => handle.emit({ n })));
+    await pollOnce(client);
+    release();
+    assert.deepEqual(
+      (await emits).map(({ status }) => status),
+      ['fulfilled', 'rejected', 'fulfilled', 'fulfilled'],
+    );
+    assert.deepEqual(numbersOf(await pollOnce(client, { cursor })), [0, 2, 3]);
+  });
+
+  it('refuses data that no client could read, which would hold up every event after it', async (t) => {
+    const { handle, client } = await eventWorld(t, {}, { payload: undefined });
+    const { cursor } = await pollOnce(client);
+    const nested = (depth) => JSON.parse(`${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`);
+    await assert.rejects(handle.emit(nested(998)), /nests deeper/);
+    await assert.rejects(handle.emit({ toJSON: () => 'text' }), /must be an object/);
+    await assert.rejects(handle.emit({ n: NaN }), /NaN/);
+    await handle.emit(nested(400));
+    assert.equal((await pollOnce(client, { cursor })).events.length, 1);
+  });
+
+  it('tells once of an event on which match throws, however small the pages', async (t) => {
+    const match = ({ n }) => n !== 2 || assert.fail();
+    const { client, emit, server } = await eventWorld(t, {}, { match });
+    const { cursor } = await pollOnce(client);
+    await emit(range(4));
+    const pages = await pagesAfter(client, cursor, { maxEvents: 1 });
+    assert.deepEqual(pages.map(numbersOf), [[0], [1], [3]]);
+    assert.deepEqual(
+      [pages.map(({ truncated }) => truncated), server.errors.length],
+      [[false, false, true], 1],
+    );
+  });
+
+  for (const callback of ['match', 'transform']) {
+    it(`survives a ${callback} that returns a rejected promise`, async (t) => {
+      const { client, emit, server } = await eventWorld(t, {}, { [callback]: async () => assert.fail() });
+      const { cursor } = await pollOnce(client);
+      await emit([0]);
+      assert.equal((await pollOnce(client, { cursor })).truncated, true);
+      assert.match(server.errors[0].error.message, new RegExp(`${callback} .* returned a promise`));
+    });
+  }
+
+  it('answers in pieces that a client takes, however large transform or a source makes the events', async (t) => {
+    const text = 'x'.repeat(200_000);
+    const all = range(200).map((n) => ({ eventId: `${n}`, data: { n, text } }));
+    const source = (_, { cursor }) => ({
+      events: cursor === 'start' ? all : [],
+      cursor: cursor ? 'end' : 'start',
+    });
+    for (const type of [{ source }, { transform: (data) => ({ ...data, text }) }]) {
+      const { open, emit } = await eventWorld(t, {}, type);
+      const reader = read(await open('poll'));
+      if (type.transform) await emit(range(200));
+      assert.deepEqual(await reader.numbers(200), range(200));
+    }
   });
 
   it('transforms for one subscriber without touching what another gets', async (t) => {
@@ -222,6 +318,18 @@ describe('a stream', () => {
     await until(() => of('event').length);
   });
 
+  it('does not hold up a shutdown while its authorize hangs', async (t) => {
+    const { open: onHang, opened: hangs } = gate();
+    let checks = 0;
+    const authorize = () => checks++ === 0 || (onHang(), new Promise(() => {}));
+    const { server } = eventServer({ recheckMs: 10 }, { authorize }, { shutdownTimeoutMs: 5000 });
+    const serving = await serveHttp(server);
+    const { ended } = await rawStream(testClient(t, httpTransport(serving.url)));
+    await hangs;
+    await serving.close();
+    assert.equal((await ended).resultType, 'complete');
+  });
+
   it('is no request in flight, and ends at shutdown', async (t) => {
     const { server } = eventServer({}, {}, { maxInFlight: 1 });
     const { url, close } = await serveHttp(server);
@@ -297,6 +405,43 @@ describe('a source', () => {
     assert.deepEqual([recent.events[0].data.n, recent.truncated], [0, true]);
     assert.equal((await pollOnce(client, { cursor: 'not ours' })).truncated, true);
   });
+
+  it('gets past an id that a page holds twice', async (t) => {
+    const events = [0, 0, 1, 2].map((n) => ({ eventId: `${n}`, data: { n } }));
+    const source = (_, { cursor }) => (cursor ? { events, cursor: 'end' } : { events: [], cursor: 'start' });
+    const { client } = await eventWorld(t, {}, { source });
+    const pages = await pagesAfter(client, (await pollOnce(client)).cursor, { maxEvents: 1 });
+    assert.deepEqual(pages.map(numbersOf), [[0], [1], [2]]);
+  });
+
+  for (const mode of ['push', 'webhook']) {
+    it(`is left alone for its nextPollMs, by ${mode}`, async (t) => {
+      let [reads, checks] = [0, 0];
+      const source = () => ({
+        events: [{ eventId: `${++reads}`, data: { n: reads } }],
+        cursor: `${reads}`,
+        nextPollMs: 600_000,
+      });
+      const { open } = await eventWorld(t, { recheckMs: 10 }, { source, authorize: () => ++checks > 0 });
+      read(await open(mode));
+      await until(() => checks > 6);
+      // A webhook's job reads once more after the request that made it.
+      assert.equal(reads, mode === 'push' ? 1 : 2);
+    });
+  }
+
+  for (const mode of MODES) {
+    it(`has no event dropped for its age once the backlog is read, by ${mode}`, async (t) => {
+      const table = upstream();
+      const { open, client } = await eventWorld(t, {}, { source: table.source });
+      const { cursor } = await pollOnce(client);
+      table.rows.push(0);
+      const reader = read(await open(mode, {}, { cursor, maxAgeMs: 600_000, onGap: assert.fail }));
+      await reader.numbers(1);
+      table.rows.push(-1, 1);
+      assert.deepEqual((await reader.numbers(3)).toSorted(), [-1, 0, 1]);
+    });
+  }
 
   it('does not hold up a shutdown when it hangs on a webhook', async (t) => {
     const table = upstream();

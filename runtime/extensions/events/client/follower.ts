@@ -37,6 +37,9 @@ const ERROR_CLASSES = [
 
 /** Gives an error that has one of the extension's codes the class of that code. */
 function withClass(error: unknown): unknown {
+  // A lack of scopes comes in an HTTP 403, which the transport reports as its own error.
+  if (error instanceof LocalError && Object(error.cause).code === ForbiddenError.code)
+    return receivedError(error.cause as Parameters<typeof receivedError>[0], ERROR_CLASSES);
   if (!(error instanceof ProtocolError) || !ERROR_CLASSES.some(({ code }) => code === error.code))
     return error;
   return receivedError(error.toJSON(), ERROR_CLASSES);
@@ -55,7 +58,7 @@ export class Follower implements Session {
   /** Is called whenever the server has accepted the subscription. */
   onAccepted: (() => void) | undefined;
   readonly #given: SubscribeOptions;
-  readonly #notBefore: number | undefined;
+  #notBefore: number | undefined;
   /** The modes that may be used, the best first. */
   #usable: readonly DeliveryMode[];
   #offered: readonly string[] = [];
@@ -80,14 +83,15 @@ export class Follower implements Session {
 
   /** `maxAgeMs` bounds only the backlog at the start. A break later on must not skip events. */
   resumption(): ReturnType<Session['resumption']> {
-    const { cursor } = this.inbox;
-    const notBefore = cursor === null ? undefined : this.#notBefore;
+    const { cursor, count } = this.inbox;
+    const notBefore = cursor === null || count > 0 ? undefined : this.#notBefore;
     return Number.isFinite(notBefore)
       ? { cursor, maxAgeMs: Math.max(Math.ceil(Date.now() - (notBefore as number)), 0) }
       : { cursor };
   }
 
-  accepted(): void {
+  accepted(hasCaughtUp = false): void {
+    if (hasCaughtUp) this.#notBefore = undefined;
     this.wasAccepted = true;
     this.#isListingNew = false;
     // A poll that was answered has done its job. A stream that was only opened has not.

@@ -14,7 +14,7 @@ export async function poll(session: Session): Promise<void> {
     if (truncated && cursor !== null) inbox.addGap(events.length > 0 ? asked.cursor : cursor);
     for (const event of events) inbox.addEvent(event, event === events.at(-1) ? cursor : asked.cursor);
     inbox.advance(cursor);
-    session.accepted();
+    session.accepted(!hasMore);
 
     // A server that says "more" and gets nowhere must not cause a tight loop.
     const hasMoved = cursor === null ? inbox.count > count : cursor !== asked.cursor;

@@ -16,7 +16,7 @@ export interface Session {
   /** Returns the params that say where delivery is to go on. */
   resumption(): { cursor: string | null; maxAgeMs?: number };
   /** Called whenever the server shows that it serves the subscription. */
-  accepted(): void;
+  accepted(hasCaughtUp?: boolean): void;
 }
 
 /** A way to get a subscription's events. */

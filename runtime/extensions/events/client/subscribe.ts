@@ -116,7 +116,12 @@ class Subscription implements EventSubscription<unknown> {
     if (this.#isBeingRead)
       throw new TypeError('A subscription can be read only once. Subscribe again for another loop.');
     this.#isBeingRead = true;
-    return this.#read();
+    const events = this.#read();
+    return {
+      next: () => events.next(),
+      // A generator would put this off until its next event, and would skip its `finally` if it had not started.
+      return: () => this.close().then(() => events.return()),
+    };
   }
 
   async *#read(): AsyncGenerator<ReceivedEvent<unknown>, void, undefined> {

@@ -4,6 +4,8 @@ import type { Data } from './event-type.js';
 /** The most events, and about the most bytes, that are read at a time. */
 export const BATCH_EVENTS = 256;
 export const BATCH_BYTES = 256 * 1024;
+/** About the most bytes that are sent at a time, where a source or `transform` decides the events' size. */
+export const MAX_BATCH_BYTES = 4 * 1024 * 1024;
 
 /** An event on its way out. It stays JSON, so that it is serialised once however many subscribers get it. */
 export class Occurrence {

@@ -22,7 +22,7 @@ export interface EventDetails {
 export interface SourceRequest {
   /** One that the source gave out, as the client has sent it back. Without one, only a cursor for "now" is wanted. */
   readonly cursor: string | undefined;
-  /** How many events are wanted. More do no harm. */
+  /** How many events are wanted. More lose nothing, but the page is then read again for the rest. */
   readonly limit: number;
   /** Events from before this are dropped, so the source may skip them. */
   readonly notBefore: Date | undefined;
@@ -63,7 +63,7 @@ export interface EventOptions<
   authorize?(args: Parsed<Input>, subscriber: Subscriber): MaybePromise<boolean>;
   /** Whether a subscription gets an event. Default: each gets them all. It must not wait, or change the data. */
   match?(data: AsJson<Parsed<Payload>>, args: Parsed<Input>, subscriber: Subscriber): boolean;
-  /** Returns the data as one subscription gets it, such as with a member redacted. It must still fit `payload`. */
+  /** Returns the data as one subscription gets it, such as redacted. It must not wait, and must keep to `payload`. */
   transform?(
     data: AsJson<Parsed<Payload>>,
     args: Parsed<Input>,
@@ -77,7 +77,8 @@ export interface EventOptions<
 export interface EventHandle<Data = Record<string, unknown>> extends Registration {
   /**
    * Sends an event to its subscribers, on every replica. It resolves once the event is stored.
-   * @throws TypeError if the data does not fit `payload`, and RangeError if the event is larger than 255 KiB.
+   * @throws TypeError if the data does not fit `payload`, and RangeError if the event is larger than 255 KiB
+   * or nests deeper than 500 levels.
    */
   emit(data: Data, details?: EventDetails): Promise<void>;
 }

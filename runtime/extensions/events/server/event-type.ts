@@ -6,17 +6,21 @@ import {
   type EventOccurrence,
 } from '../../../../generated/extensions/events/index.js';
 import { describeIssues, findHeaderParams, type HeaderParam } from '../../../client/extension.js';
-import { InvalidParamsError, type MaybePromise, type Schema } from '../../../index.js';
-import { requireScopes, serveSchema, type ServedSchema } from '../../../server/extension.js';
-import type { Server } from '../../../server/index.js';
+import { InvalidParamsError, type MaybePromise, type ProtocolError, type Schema } from '../../../index.js';
+import { requireScopes, serveSchema, withStatus, type ServedSchema } from '../../../server/extension.js';
+import type { Context, Server } from '../../../server/index.js';
 import { exceedsBytes } from '../../../util/bytes.js';
-import { isObject } from '../../../util/json.js';
-import { andThen, isPromise } from '../../../util/promises.js';
+import { isObject, nestsDeeperThan } from '../../../util/json.js';
+import { findNonFinite } from '../../../util/numbers.js';
+import { andThen, ignore, isPromise } from '../../../util/promises.js';
 import { quote } from '../../../util/text.js';
-import { withTimeout } from '../../../util/waits.js';
+import { afterDelay, untilAborted } from '../../../util/waits.js';
 import type { EventDetails, EventOptions, Subscriber } from './declaration.js';
 
 export type Data = EventOccurrence['data'];
+
+/** A request makes its signal only when that is read, so it is read only for a callback that may wait. */
+export type Lifetime = Pick<Context, 'signal'>;
 
 const MODES: readonly DeliveryMode[] = ['poll', 'push', 'webhook'];
 const OPTIONS: readonly string[] = [
@@ -36,6 +40,8 @@ const OPTIONS: readonly string[] = [
 
 /** What a webhook's body has left for the cursor. */
 const CURSOR_BYTES = 1024;
+/** Clients refuse a message that nests too deeply, and could never get past it in the log. */
+const MAX_DEPTH = 500;
 const CALLBACK_MS = 60_000;
 
 /** Throws on an option that nothing would act on, since ignoring one could leave the events unguarded. */
@@ -106,25 +112,51 @@ export class EventType {
     );
   }
 
+  /** The error has the extension's code, and on HTTP also the usual 403 challenge, so that a client can ask for the scopes. */
+  requireScopes(subscriber: Subscriber): void {
+    try {
+      requireScopes(subscriber, this.options.scopes);
+    } catch (error) {
+      const { message, data } = error as ProtocolError;
+      throw withStatus(new ForbiddenError(message, data as ForbiddenError['data']), 403);
+    }
+  }
+
   /** Throws unless the subscriber may have these events now. */
-  async checkAccess(args: Data, subscriber: Subscriber): Promise<void> {
+  async checkAccess(args: Data, subscriber: Subscriber, lifetime: Lifetime): Promise<void> {
     const { options } = this;
+    this.requireScopes(subscriber);
     const mayHave =
       this.isVisibleTo(subscriber) &&
-      this.#hasScopes(subscriber) &&
       (options.authorize === undefined ||
-        (await this.inTime('authorize', options.authorize(args, subscriber))) === true);
+        (await this.inTime('authorize', lifetime.signal, () => options.authorize?.(args, subscriber))) ===
+          true);
     if (!mayHave) throw new ForbiddenError(`The caller may not have these events of "${this.name}".`);
   }
 
-  /** A callback that never answered would stop a subscription for good, while its heartbeats and refreshes went on. */
-  inTime<T>(callback: keyof EventOptions, answer: MaybePromise<T>): MaybePromise<T> {
-    if (!isPromise(answer)) return answer;
-    return withTimeout(
-      answer,
-      CALLBACK_MS,
-      `The ${callback} of "${this.name}" did not answer in ${CALLBACK_MS} ms.`,
+  /**
+   * Waits for a callback, but not past `signal` or a time limit. One that never answered would hold up a shutdown, or
+   * stop a subscription for good while its heartbeats and refreshes went on.
+   */
+  async inTime<T>(
+    callback: keyof EventOptions,
+    signal: AbortSignal,
+    call: (signal: AbortSignal) => MaybePromise<T>,
+  ): Promise<T> {
+    const late = new AbortController();
+    const timer = afterDelay(CALLBACK_MS, () =>
+      late.abort(new Error(`The ${callback} of "${this.name}" did not answer in ${CALLBACK_MS} ms.`)),
     );
+    try {
+      return await untilAborted([signal, late.signal], async (either) => call(either));
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Whether `match` gives a subscription an event with this data. */
+  matches(data: Data, args: Data, subscriber: Subscriber): boolean {
+    return Boolean(this.#atOnce('match', this.options.match?.(data, args, subscriber)));
   }
 
   /** Checks an event, and returns its JSON. */
@@ -148,7 +180,7 @@ export class EventType {
     const event = JSON.parse(json) as EventOccurrence;
     return this.#serialize(this.#transformed, {
       ...event,
-      data: this.options.transform?.(event.data, args, subscriber) as Data,
+      data: this.#atOnce('transform', this.options.transform?.(event.data, args, subscriber)) as Data,
     });
   }
 
@@ -159,11 +191,17 @@ export class EventType {
           `An event of "${this.name}" does not fit its payload:\n${describeIssues(checked.issues)}`,
         );
       const { value } = checked;
+      const path = schema ? undefined : findNonFinite(value);
+      if (path) throw new TypeError(`${quote(path.join('.'))} is NaN or infinite, which JSON cannot carry.`);
+      event.data = value as Data;
       // A promise, a Date and a Map are objects too, and none of them is written as its members.
-      if (!isObject(value) || Object.prototype.toString.call(value) !== '[object Object]')
+      const isPlain = isObject(value) && Object.prototype.toString.call(value) === '[object Object]';
+      const json = isPlain ? JSON.stringify(event) : '';
+      // The data comes last, and its `toJSON` may have made anything of it.
+      if (!json.endsWith('}}'))
         throw new TypeError(`The data of an event of "${this.name}" must be an object.`);
-      event.data = value;
-      const json = JSON.stringify(event);
+      if (nestsDeeperThan(json, MAX_DEPTH))
+        throw new RangeError(`An event of "${this.name}" nests deeper than ${MAX_DEPTH} levels.`);
       const maxBytes = MAX_WEBHOOK_BODY_BYTES - CURSOR_BYTES;
       if (!exceedsBytes(json, maxBytes)) return json;
       throw new RangeError(
@@ -172,12 +210,10 @@ export class EventType {
     });
   }
 
-  #hasScopes(subscriber: Subscriber): boolean {
-    try {
-      requireScopes(subscriber, this.options.scopes);
-      return true;
-    } catch {
-      return false;
-    }
+  /** A promise from `match` would count as true, and give every subscriber every event. */
+  #atOnce<T>(callback: keyof EventOptions, answer: T): T {
+    if (!isPromise<unknown>(answer)) return answer;
+    answer.then(undefined, ignore);
+    throw new TypeError(`The ${callback} of "${this.name}" returned a promise. It must answer at once.`);
   }
 }

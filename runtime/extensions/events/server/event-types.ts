@@ -9,7 +9,7 @@ import {
   type ListEventsResult,
 } from '../../../../generated/extensions/events/index.js';
 import type { SubscriptionFilter } from '../../../index.js';
-import { Catalog, checkMirroredParams, requireScopes, type Listed } from '../../../server/extension.js';
+import { Catalog, checkMirroredParams, type Listed } from '../../../server/extension.js';
 import type { Context, ListenGrant, Server } from '../../../server/index.js';
 import { BoundedMap } from '../../../util/bounded-map.js';
 import { quote } from '../../../util/text.js';
@@ -91,7 +91,7 @@ export class EventTypes {
   find(target: Target, mode: DeliveryMode, ctx: Context): EventType {
     const type = this.get(target.name);
     if (!type?.isVisibleTo(ctx)) throw unknownEvent(target.name);
-    requireScopes(ctx, type.options.scopes);
+    type.requireScopes(ctx);
     checkMirroredParams(type.headerParams, target.arguments, ctx.headers);
     if (type.listing.delivery.includes(mode) && (mode !== 'webhook' || this.#canPost)) return type;
     throw new UnsupportedError(`The event "${type.name}" is not offered by ${mode}.`, {

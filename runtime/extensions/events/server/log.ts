@@ -1,4 +1,4 @@
-import { andThen } from '../../../util/promises.js';
+import { ignore, isPromise } from '../../../util/promises.js';
 import type { EventStore } from './backend.js';
 import { BATCH_BYTES, BATCH_EVENTS, Occurrence, type Batch } from './batch.js';
 import type { EventDetails } from './declaration.js';
@@ -15,6 +15,8 @@ export class EventLog {
   readonly #store: EventStore;
   /** By type: the last read. Subscribers that have caught up are all at one place, and share it and its parsing. */
   readonly #latest = new Map<string, { key: string; batch: Promise<Batch>; until: number }>();
+  /** By type: resolves when the last emit that had to wait for a check has had its turn. */
+  readonly #turns = new Map<string, Promise<void>>();
 
   constructor(store: EventStore) {
     this.#store = store;
@@ -24,8 +26,19 @@ export class EventLog {
     if (type.isRemoved) throw new TypeError(`The event "${type.name}" has been removed.`);
     if (type.options.source)
       throw new TypeError(`The event "${type.name}" has a source, so it takes no emit.`);
-    // Nothing is awaited before the append, so emits that are not awaited keep their order.
-    const appended = andThen(type.write(data, details), (json) => this.#store.append(type.name, json));
+    const { name } = type;
+    let json = type.write(data, details);
+    // Emits that are not awaited keep their order, so each waits for any earlier one that is still being checked.
+    if (isPromise(json) || this.#turns.has(name)) {
+      const settled = Promise.allSettled([json, this.#turns.get(name)]);
+      const turn = settled.then(ignore);
+      this.#turns.set(name, turn);
+      const [checked] = await settled;
+      if (this.#turns.get(name) === turn) this.#turns.delete(name);
+      if (checked.status === 'rejected') throw checked.reason;
+      json = checked.value;
+    }
+    const appended = this.#store.append(name, json);
     if (appended) await appended;
   }
 

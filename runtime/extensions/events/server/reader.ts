@@ -5,10 +5,10 @@ import {
 } from '../../../../generated/extensions/events/index.js';
 import { InvalidParamsError, RefusalCode, type ProtocolError } from '../../../index.js';
 import type { Context } from '../../../server/index.js';
-import { BATCH_EVENTS, Occurrence, type Batch } from './batch.js';
+import { BATCH_EVENTS, MAX_BATCH_BYTES, Occurrence, type Batch } from './batch.js';
 import { keepsMembers } from './compatibility.js';
 import type { Subscriber } from './declaration.js';
-import type { Data, EventType } from './event-type.js';
+import type { Data, EventType, Lifetime } from './event-type.js';
 import { unknownEvent, type EventTypes, type Target } from './event-types.js';
 import type { EventLog } from './log.js';
 import type { EventLimits } from './options.js';
@@ -31,6 +31,8 @@ export interface ReaderState extends Target {
   readonly notBefore: number | undefined;
   /** When its access was last checked. */
   readonly checkedAt: number;
+  /** Until when its source has asked not to be read. */
+  readonly restsUntil?: number | undefined;
 }
 
 /** Whether an error ends a subscription for good. After any other, delivery is tried again. */
@@ -57,6 +59,7 @@ export class Reader {
   cursor: string | undefined;
   notBefore: number | undefined;
   checkedAt: number;
+  restsUntil: number | undefined;
   readonly #service: Service;
   readonly #target: Target;
   #type: EventType | undefined;
@@ -69,6 +72,7 @@ export class Reader {
     this.cursor = state.cursor;
     this.notBefore = state.notBefore;
     this.checkedAt = state.checkedAt;
+    this.restsUntil = state.restsUntil;
   }
 
   /** Starts to read for a request, and throws if it may not be served. */
@@ -91,7 +95,7 @@ export class Reader {
     });
     reader.#args = await type.parseArguments(params.arguments ?? {});
     reader.#type = type;
-    await reader.check();
+    await reader.check(ctx);
     return reader;
   }
 
@@ -101,23 +105,23 @@ export class Reader {
   }
 
   /** Throws if the type has gone or changed too much, or if a check of access is due and fails. */
-  async check(): Promise<EventType> {
+  async check(lifetime: Lifetime): Promise<EventType> {
     const type = this.#type?.isRemoved === false ? this.#type : await this.#findType();
     if (this.untilCheckMs <= 0) {
-      await type.checkAccess(this.#args, this.subscriber);
+      await type.checkAccess(this.#args, this.subscriber, lifetime);
       this.checkedAt = Date.now();
     }
     return type;
   }
 
-  /**
-   * Returns the next events that the subscription gets, `limit` at most, and moves past them.
-   * @param lifetime Only a source is given its signal, which a request then has to make.
-   */
-  async read(lifetime: Pick<Context, 'signal'>, limit = BATCH_EVENTS): Promise<Batch> {
-    const type = await this.check();
+  /** Returns the next events that the subscription gets, `limit` at most, and moves past them. */
+  async read(lifetime: Lifetime, limit = BATCH_EVENTS): Promise<Batch> {
+    const type = await this.check(lifetime);
     const { log, limits, report } = this.#service;
-    const { cursor, notBefore, subscriber } = this;
+    const { cursor, notBefore, subscriber, restsUntil = 0 } = this;
+    const restMs = restsUntil - Date.now();
+    if (restMs > 0 && cursor !== undefined)
+      return { from: cursor, events: [], cursor, truncated: false, hasMore: false, nextPollMs: restMs };
     let batch = await (type.options.source
       ? readSource(
           type,
@@ -132,13 +136,12 @@ export class Reader {
           { pollIntervalMs: limits.pollIntervalMs, report },
         )
       : log.read(type.name, cursor, notBefore));
-    if (type.options.match || type.options.transform) batch = await this.#select(type, batch);
-    if (batch.events.length > limit) {
-      const events = batch.events.slice(0, limit);
-      batch = { ...batch, events, cursor: (events.at(-1) as Occurrence).cursor, hasMore: true };
-    }
+    if (type.options.match || type.options.transform || batch.events.length > limit)
+      batch = await this.#select(type, batch, limit);
     this.cursor = batch.cursor;
-    if (!batch.hasMore) this.notBefore = undefined;
+    if (batch.hasMore) return batch;
+    this.notBefore = undefined;
+    this.restsUntil = batch.nextPollMs && Date.now() + batch.nextPollMs;
     return batch;
   }
 
@@ -156,30 +159,33 @@ export class Reader {
     return (this.#type = type);
   }
 
-  /** An event on which the server's own code throws is logged and leaves a gap, since it would fail again for ever. */
-  async #select(type: EventType, batch: Batch): Promise<Batch> {
+  /**
+   * Takes the subscription's events from a batch, until there are enough. An event on which the server's own code throws
+   * is logged and leaves a gap, since it would fail again for ever.
+   */
+  async #select(type: EventType, batch: Batch, limit: number): Promise<Batch> {
     const { options } = type;
     const events: Occurrence[] = [];
+    let { cursor, hasMore } = batch;
+    let bytes = 0;
     let failure: { error: unknown } | undefined;
     for (const event of batch.events) {
+      if (events.length === limit || bytes >= MAX_BATCH_BYTES) {
+        [cursor, hasMore] = [(events.at(-1) as Occurrence).cursor, true];
+        break;
+      }
       try {
-        const matches: unknown = options.match
-          ? options.match(event.parsed.data, this.#args, this.subscriber)
-          : true;
-        // A promise would count as true, and give every subscriber every event.
-        if (typeof (matches as PromiseLike<unknown>)?.then === 'function')
-          throw new TypeError(`The match of "${type.name}" returned a promise. It must answer at once.`);
-        if (!matches) continue;
-        if (!options.transform) events.push(event);
-        else
-          events.push(
-            new Occurrence(await type.transform(event.json, this.#args, this.subscriber), event.cursor),
-          );
+        if (options.match && !type.matches(event.parsed.data, this.#args, this.subscriber)) continue;
+        const sent = options.transform
+          ? new Occurrence(await type.transform(event.json, this.#args, this.subscriber), event.cursor)
+          : event;
+        events.push(sent);
+        bytes += sent.json.length;
       } catch (error) {
         failure ??= { error };
       }
     }
     if (failure) this.#service.report(failure.error);
-    return { ...batch, events, truncated: batch.truncated || failure !== undefined };
+    return { ...batch, events, cursor, hasMore, truncated: batch.truncated || failure !== undefined };
   }
 }

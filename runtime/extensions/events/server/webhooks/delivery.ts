@@ -47,7 +47,7 @@ export class Delivery {
   constructor(settings: DeliverySettings, job: DeliveryJob) {
     const progress = parseStored<Progress>(job.progress);
     const record = parseStored<WebhookRecord>(job.record);
-    const { cursor, notBefore, checkedAt } = progress;
+    const { cursor, notBefore, checkedAt, restsUntil } = progress;
     this.#settings = settings;
     this.#job = job;
     this.#record = record;
@@ -59,6 +59,7 @@ export class Delivery {
       cursor,
       notBefore,
       checkedAt,
+      restsUntil,
     });
   }
 
@@ -82,7 +83,7 @@ export class Delivery {
     while (!signal.aborted) {
       let untilReadMs: number;
       try {
-        // Shutdown does not wait for a source that ignores its signal.
+        // Shutdown does not wait for a store that is slow to answer.
         untilReadMs = await untilAborted([signal], () => this.#read());
       } catch (thrown) {
         if (signal.aborted) break;
@@ -116,7 +117,7 @@ export class Delivery {
   /** Moves new events to the outbox, and returns how long it is until more should be looked for. */
   async #read(): Promise<number> {
     const { room } = this.#outbox;
-    if (room === 0) return this.#reader.check().then(() => Infinity);
+    if (room === 0) return this.#reader.check(this.#settings).then(() => Infinity);
     const batch = await this.#reader.read(this.#settings, room);
     this.#outbox.add(batch);
     return batch.hasMore ? 0 : (batch.nextPollMs ?? Infinity);
@@ -124,10 +125,12 @@ export class Delivery {
 
   /** Returns false if the subscription is gone, or has passed to another worker. */
   async #save(): Promise<boolean> {
-    const { notBefore, checkedAt } = this.#reader;
+    const { notBefore, checkedAt, restsUntil } = this.#reader;
     this.#isRecordStale = this.#hasUnsaved = false;
     this.#savedAt = Date.now();
-    const record = await this.#job.save(JSON.stringify({ ...this.#outbox.progress, notBefore, checkedAt }));
+    const record = await this.#job.save(
+      JSON.stringify({ ...this.#outbox.progress, notBefore, checkedAt, restsUntil }),
+    );
     if (record === undefined) return false;
     this.#record = parseStored(record);
     this.#reader.subscriber = { auth: this.#record.caller, trusted: false };

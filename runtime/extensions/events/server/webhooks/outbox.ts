@@ -50,7 +50,7 @@ export class Outbox {
   }
 
   add({ from, events, cursor, truncated }: Batch): void {
-    if (truncated) this.#addGap();
+    if (truncated) this.#noteLoss();
     let before = from;
     for (const { json, cursor: after } of events) {
       this.#push(newMessageId(), { json, before, after });
@@ -81,14 +81,14 @@ export class Outbox {
     const now = Date.now();
     if (isSuccess(outcome)) {
       Object.assign(progress, { lastDeliveryAt: now, lastError: undefined, failedSince: undefined });
-      this.#remove(message);
+      this.#acknowledge(message);
       if (progress.owesGap) this.#addGap();
       return;
     }
     progress.lastError = failureOf(outcome);
     progress.failedSince ??= now;
     // The endpoint has turned the message down on purpose, so it knows that it lacks it.
-    if (typeof outcome !== 'string' && outcome.status === GONE) return this.#remove(message);
+    if (typeof outcome !== 'string' && outcome.status === GONE) return this.#acknowledge(message);
     if (isFinal(outcome)) return this.#giveUp(message);
     const delayMs = this.#retryDelaysMs[message.attempts++];
     if (delayMs !== undefined) message.dueAt = now + delayMs;
@@ -98,10 +98,21 @@ export class Outbox {
     else this.#giveUp(message);
   }
 
-  #giveUp(message: PendingMessage): void {
+  #acknowledge(message: PendingMessage): void {
+    if (!message.event && !this.progress.owesGap) this.progress.lostAfter = undefined;
     this.#remove(message);
-    if (message.event) this.#addGap();
+  }
+
+  #giveUp(message: PendingMessage): void {
+    if (message.event) this.#noteLoss();
     else this.progress.owesGap = true;
+    this.#remove(message);
+  }
+
+  /** It is called before the watermark has moved past what is lost. */
+  #noteLoss(): void {
+    this.progress.lostAfter = watermarkOf(this.progress);
+    this.#addGap();
   }
 
   /** A message that has been tried may have arrived, so it cannot stand for a later gap. */

@@ -38,6 +38,7 @@ export interface Progress {
   cursor: string;
   notBefore?: number | undefined;
   checkedAt: number;
+  restsUntil?: number | undefined;
   /** In the order of the events. */
   pending: PendingMessage[];
   /** The `refreshes` of the last record that delivery has seen. */
@@ -46,6 +47,8 @@ export interface Progress {
   isSuspended?: boolean;
   /** Set while the subscriber has yet to hear of a gap, and no message about it is pending. */
   owesGap?: boolean;
+  /** A cursor from before the earliest loss of which the subscriber has yet to hear. */
+  lostAfter?: string | undefined;
   lastDeliveryAt?: number;
   lastError?: DeliveryFailure | undefined;
   failedSince?: number | undefined;
@@ -60,8 +63,13 @@ export function parseStored<T extends WebhookRecord | Progress>(text: string): T
   );
 }
 
-/** Returns a cursor that skips no pending event. The oldest of those may carry its own, as `sending`. */
-export function watermarkOf({ pending, cursor }: Progress, sending?: PendingMessage): string {
+/**
+ * Returns a cursor that skips no pending event. The oldest of those may carry its own, as `sending`. Only the message
+ * that tells of a loss moves past it, since a subscriber that started again from there would never hear of it.
+ */
+export function watermarkOf({ pending, cursor, lostAfter }: Progress, sending?: PendingMessage): string {
+  const tellsOfLoss = sending !== undefined && !sending.event;
+  if (lostAfter !== undefined && !tellsOfLoss) return lostAfter;
   const oldest = pending.find(({ event }) => event);
   if (!oldest?.event) return cursor;
   return oldest === sending ? oldest.event.after : oldest.event.before;
