@@ -367,3 +367,15 @@ test('a number that a double cannot hold goes on digit for digit', async (t) => 
   });
   assert.ok((await response.text()).includes(`"structuredContent":${DATA}`));
 });
+
+test('a caller who makes up a long trail deafens no other listener', async (t) => {
+  const [front, middle, inner] = [testServer(), testServer(), pinger()];
+  middle.mount(inner);
+  front.mount(connect(t, middle), { prefix: 'a', listTimeoutMs: Infinity });
+  const client = connect(t, front);
+  await client.listen({ toolsListChanged: true }, { meta: { 'mcpwright/via': 'x'.repeat(127) } });
+  let changes = 0;
+  await client.listen({ toolsListChanged: true }, { onListChanged: () => changes++ });
+  inner.listChanged('tools');
+  await until(() => changes > 0);
+});

@@ -34,8 +34,9 @@ export class ClientLink implements Link {
     return 0;
   }
 
+  /** A caller can write any trail, and the refusal that this earns must not be shared with others. */
   viewOf(ctx: Context): string {
-    return JSON.stringify(this.#capabilitiesOf(ctx));
+    return JSON.stringify([this.#capabilitiesOf(ctx), ctx.meta[TRAIL_KEY]]);
   }
 
   send({ descriptor, params, ctx, trail, signal = ctx.signal, hear, finish }: Errand): Promise<Result> {

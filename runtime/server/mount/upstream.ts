@@ -17,7 +17,7 @@ import { isComplete, REQUEST_ID_KEY } from '../../protocol/messages.js';
 import { BoundedMap } from '../../util/bounded-map.js';
 import { ignore, isPromise, type MaybePromise } from '../../util/promises.js';
 import { messageOf } from '../../util/text.js';
-import { untilAborted, withTimeout } from '../../util/waits.js';
+import { MAX_DELAY_MS, untilAborted, withTimeout } from '../../util/waits.js';
 import { linkOf, type Context, type OutboundNotification, type Progress } from '../context.js';
 import { finishResult } from '../results.js';
 import type { Round } from '../round.js';
@@ -52,8 +52,8 @@ const OF_THE_HOP: readonly number[] = [
   ErrorCode.UnsupportedProtocolVersion,
 ];
 
-/** A request that nobody waits for any longer is given up after this. */
-const BACKGROUND_TIMEOUT_MS = 60_000;
+/** How long a request goes on once nobody waits for it. */
+const BACKGROUND_MS = 60_000;
 
 /** One source of a mount. A mount whose source is chosen for each caller has many. */
 export class Upstream {
@@ -100,7 +100,8 @@ export class Upstream {
   /** Reads a page or discovery. It goes on if the caller leaves, since others may be waiting for the same answer. */
   read(descriptor: Errand['descriptor'], params: Errand['params'], ctx: Context): Promise<Result> {
     const trail = this.owner.front.trailOf(ctx);
-    return untilAborted([this.owner.stopped, AbortSignal.timeout(BACKGROUND_TIMEOUT_MS)], async (signal) =>
+    const timeoutMs = Math.min(Math.ceil(this.owner.timeoutMs + BACKGROUND_MS), MAX_DELAY_MS);
+    return untilAborted([this.owner.stopped, AbortSignal.timeout(timeoutMs)], async (signal) =>
       finishResult(await this.link.send({ descriptor, params, ctx, trail, signal }), descriptor),
     );
   }
