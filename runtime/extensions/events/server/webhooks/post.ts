@@ -23,7 +23,11 @@ const MAX_HOSTS_KEPT = 10_000;
 
 /** Whether this runtime can deliver to webhooks. */
 export function canPost(): boolean {
-  return !DROPS_LEFTOVER_WORK && typeof globalThis.process?.getBuiltinModule === 'function';
+  if (DROPS_LEFTOVER_WORK || typeof globalThis.process?.getBuiltinModule !== 'function') return false;
+  // Deno 2.5 checks a certificate against the address and not the name, and never ends some failed requests.
+  // 2.9 is the first version that is known to do neither.
+  const { deno } = process.versions;
+  return deno === undefined || deno.localeCompare('2.9', 'en', { numeric: true }) >= 0;
 }
 
 /** Posts to public HTTPS addresses only, and follows no redirect. */
