@@ -1,7 +1,7 @@
 import { MetaKey, MethodNotFoundError } from 'mcpwright';
 import type { Implementation, Prompt, Resource, ResourceTemplate, ServerCapabilities, Tool } from 'mcpwright';
 import { revisionOf } from 'mcpwright/bridge';
-import { EXTENSION_ID as EVENTS, ListEventsRequest, type EventDescriptor } from 'mcpwright/events';
+import { EXTENSION_ID as EVENTS, listEvents, type EventDescriptor } from 'mcpwright/events';
 import { EXTENSION_ID as SKILLS, listSkills, type Skill } from 'mcpwright/skills';
 import type { Session } from './connect.js';
 
@@ -61,6 +61,6 @@ export async function readListing(
     skills: (await collectIfOffered(extensions?.[SKILLS], listSkills(client, { signal }))).map(
       ({ entry }) => entry,
     ),
-    events: await collectIfOffered(extensions?.[EVENTS], client.paginate(ListEventsRequest, {}, { signal })),
+    events: await collectIfOffered(extensions?.[EVENTS], listEvents(client, { signal })),
   });
 }

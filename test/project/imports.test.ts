@@ -63,7 +63,7 @@ const ALLOWED = {
   'bridge/': BRIDGE,
   'agents/': [...PUBLIC, 'node:', 'jsonc-parser'],
   'generator/': [PACKAGES],
-  'cli/': [...PUBLIC, 'generator/', PACKAGES],
+  'cli/': [...PUBLIC, 'agents/redactor.ts', 'generator/', PACKAGES],
   'scripts/': ['generator/', PACKAGES],
   'bench/': [...PUBLIC, 'generator/', PACKAGES],
   'examples/': [...PUBLIC, PACKAGES],
