@@ -47,7 +47,9 @@ test('every @see, and the link of every correction, leads to a real page and anc
       .replace(/[^\w -]/g, '')
       .trim()
       .replaceAll(' ', '-');
-  for (const link of links) {
+  // Skills and Events are specified in repositories of their own, which are no part of this checkout.
+  const ownRepository = /^https:\/\/github\.com\/modelcontextprotocol\/ext-(skills|events)\/[^#]+\.mdx$/;
+  for (const link of [...links].filter((each) => !ownRepository.test(each))) {
     const [page, anchor] = link.replace(site, '').split('#');
     const headings = readFileSync(join(spec, 'docs', `${page}.mdx`), 'utf8').match(/(?<=^#+ ).*/gm);
     if (anchor) assert.ok(headings.map(slug).includes(anchor), link);
