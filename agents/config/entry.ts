@@ -1,9 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parseEnv } from 'node:util';
-import { fromUtf8 } from '../../runtime/util/bytes.js';
 import { isObject } from '../../runtime/util/json.js';
 import { explainFailure, quote } from '../../runtime/util/text.js';
+import { readEnvFile } from './env-file.js';
 import { Fields } from './fields.js';
 import type { Origin } from './origin.js';
 import type { DisabledEntry, EntryOAuth, HttpEntry, StdioEntry } from './types.js';
@@ -16,16 +14,6 @@ const URL_NAMES = ['httpUrl', 'url', 'serverUrl'];
 /** Roo and Cline count a timeout in seconds, up to this many. Other hosts count milliseconds. */
 const MAX_TIMEOUT_SECONDS = 3600;
 
-function readEnvFile(path: string): Record<string, string | undefined> {
-  const text = explainFailure('Its "envFile" cannot be read.', () => fromUtf8(readFileSync(path)));
-  // Node 20 takes an indented comment, or a line of spaces, for the beginning of the next name.
-  const pairs = Object.entries(parseEnv(text)).flatMap(([given, value]) => {
-    const name = given.split('\n').at(-1)!.trim();
-    return name.startsWith('#') ? [] : [[name, value]];
-  });
-  return Object.fromEntries(pairs);
-}
-
 function stdioEntry(fields: Fields, variables: Variables, { folder }: Origin): Unnamed<StdioEntry> {
   const command = variables.inPath(fields.text('command') ?? '');
   if (command.trim() === '') throw new TypeError('It needs a "command".');
@@ -34,8 +22,9 @@ function stdioEntry(fields: Fields, variables: Variables, { folder }: Origin): U
 
   const pathOf = (text: string): string => resolve(folder, variables.inPath(text));
   const envFile = fields.text('envFile');
+  const envPath = envFile && pathOf(envFile);
   const env = {
-    ...(envFile && readEnvFile(pathOf(envFile))),
+    ...(envPath && explainFailure('Its "envFile" cannot be read.', () => readEnvFile(envPath))),
     ...Object.fromEntries(
       fields.pairs('env').map(([name, value]) => [name, value && variables.inValue(value)]),
     ),

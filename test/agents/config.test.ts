@@ -61,6 +61,35 @@ test("VS Code's form, with its inputs, its variables and an env file", () => {
   );
 });
 
+test('an env file gives the same with any line ends, and a line that is no setting is named', () => {
+  const read = (text) => one({ command: 'x', envFile: save('.env', text).path });
+  const text = String.raw`EMPTY= 
+A = one two	# a note
+  # it="s
+B="2"
+
+export  C='#3'
+KEY="first
+  # second\nthird" # a note
+JSON={"a": "b"}
+QUOTED="a\"b"
+PATHS="C:\tools\"
+NONE= # a note
+YAML: 4
+# D=5`;
+  for (const end of ['\n', '\r\n', '\r']) {
+    assert.deepEqual(read(text.replaceAll('\n', end)).env, {
+      ...{ EMPTY: '', A: 'one two', B: '2', C: '#3', KEY: 'first\n  # second\nthird', JSON: '{"a": "b"}' },
+      ...{ QUOTED: 'a"b', PATHS: 'C:\\tools\\', NONE: '', YAML: '4' },
+    });
+  }
+  for (const line of ['hunter2', 'KEY=pa#hunter2', 'KEY=pa"#hunter2', 'KEY="hunter2', '=hunter2']) {
+    const { message } = read(`A=1\n${line}\nB=2`).error;
+    assert.match(message, /"envFile" cannot be read\. Line 2 must be NAME=value/);
+    assert.doesNotMatch(message, /hunter2/);
+  }
+});
+
 test("Gemini CLI's form, with bare variables, milliseconds and its lists of servers", () => {
   const { folder, path } = save('.gemini/settings.json', {
     ui: { theme: 'dark' },
