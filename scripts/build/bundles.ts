@@ -1,4 +1,5 @@
-import { build, type BuildOptions, type Metafile } from 'esbuild';
+import { join } from 'node:path';
+import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 import { ROOT } from '../../generator/paths.js';
 import { fewChunks, removeEmptyChunks } from './chunks.js';
 import { DIST, entryPoints, manifest } from './entries.js';
@@ -15,8 +16,17 @@ const SHARED = {
   logLevel: 'warning',
 } satisfies BuildOptions;
 
+/** Bundlers for Node take this package's UMD files, whose `require` they cannot follow, so its modules go inside. */
+const inlineJsoncParser: Plugin = {
+  name: 'inline-jsonc-parser',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^jsonc-parser$/ }, () => ({
+      path: join(ROOT, 'node_modules/jsonc-parser/lib/esm/main.js'),
+    })),
+};
+
 /** Splitting gives all entry points one copy of each class, and keeps dynamic imports lazy. */
-export async function bundleLibrary(): Promise<void> {
+export async function bundleLibrary(): Promise<Metafile> {
   const options = {
     ...SHARED,
     entryPoints,
@@ -24,9 +34,10 @@ export async function bundleLibrary(): Promise<void> {
     chunkNames: 'chunks/[hash]',
     metafile: true,
   } satisfies BuildOptions;
-  const trial = await build({ ...options, write: false });
-  const { metafile } = await build({ ...options, plugins: [fewChunks(trial.metafile)] });
+  const trial = await build({ ...options, plugins: [inlineJsoncParser], write: false });
+  const { metafile } = await build({ ...options, plugins: [inlineJsoncParser, fewChunks(trial.metafile)] });
   removeEmptyChunks(metafile);
+  return metafile;
 }
 
 /** What the CommonJS packages inside the command expect to find. */

@@ -15,14 +15,14 @@ import { notices } from './notices.js';
 rmSync(DIST, { recursive: true, force: true });
 mkdirSync(DIST);
 
-const [metafile, types] = await Promise.all([
+const [metafile, types, library] = await Promise.all([
   bundleCommand(),
   declarations(Object.values(entryPoints)),
   bundleLibrary(),
 ]);
 const copied = await adaptLibrary(types);
 const shipped = [
-  ...Object.keys({ ...metafile.inputs, ...copied.inputs }),
+  ...Object.keys({ ...metafile.inputs, ...library.inputs, ...copied.inputs }),
   ...shipSources().filter((path) => path.endsWith('ts')),
 ];
 for (const [path, text] of inFolder('types', types).set('THIRD-PARTY-NOTICES.txt', notices(shipped))) {

@@ -14,6 +14,7 @@ import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { listFiles } from '../../generator/output/files.js';
+import { OLDER } from '../agents/support.js';
 import { EXPECTED, PROGRAM, writeNextRevision } from '../generator/next-revision.js';
 import {
   lockedSchema,
@@ -106,6 +107,7 @@ for (const [origin, locate] of Object.entries({ 'a tarball': tarball, 'a git URL
       for (const name of [
         'handlebars',
         'jose',
+        'jsonc-parser',
         'json-schema-to-typescript',
         'prettier',
         'ts-morph',
@@ -237,6 +239,12 @@ for (const [origin, locate] of Object.entries({ 'a tarball': tarball, 'a git URL
         readFileSync(join(installed, 'dist', path), 'utf8').includes('The server gave the same cursor twice'),
       );
       assert.equal(copies.filter((path) => !path.startsWith('cjs')).length, 1);
+    });
+
+    test('serve is a gateway for the servers of a config', async () => {
+      const config = writeJson(scratch(), 'mcp.json', { mcpServers: { older: OLDER } });
+      const gateway = ['--', bin, 'serve', '--config', config];
+      assert.match(await mcpwright('prompt', 'older_greet', ...gateway), /Hello/);
     });
 
     test("a user's extension compiles, and its method is served and called, fully typed", async () => {
