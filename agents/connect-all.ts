@@ -1,7 +1,6 @@
 import { Client, type ClientOptions, type ElicitHandler } from '../runtime/client/index.js';
 import type { ElicitRequestParams } from '../runtime/index.js';
 import { Server } from '../runtime/server/index.js';
-import { memoryTransport } from '../runtime/testing/index.js';
 import { messageOf } from '../runtime/util/text.js';
 import { untilAborted } from '../runtime/util/waits.js';
 import type { ConfigSource, ServerEntry } from './config/types.js';
@@ -80,14 +79,11 @@ export async function connectAll(
       ...NO_TIMEOUTS,
       name,
       version,
-      transport: memoryTransport(front),
+      transport: directCalls.transportTo(front),
       onElicit: withServerNames(onElicit, mounted),
       extensions: [...withTasks(options.extensions), { client: { close: mounted.close } }],
     });
-    directCalls.link(
-      client,
-      Object.values(mounted.servers).flatMap((state) => state.client ?? []),
-    );
+    for (const server of Object.values(mounted.servers)) directCalls.link(client, server);
     await untilAborted([signal], () => mounted.ready);
     return Object.assign(client, { servers: mounted.servers });
   } catch (error) {

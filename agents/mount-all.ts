@@ -1,7 +1,7 @@
 import type { Registration, Server } from '../runtime/server/index.js';
 import { readLimits } from '../runtime/util/limits.js';
 import { ignore, runDetached } from '../runtime/util/promises.js';
-import { quote } from '../runtime/util/text.js';
+import { printable, quote } from '../runtime/util/text.js';
 import { readConfig } from './config/read.js';
 import type { ConfigSource, HttpEntry, ReadConfigOptions, ServerEntry, StdioEntry } from './config/types.js';
 import { Upstream, type ServerState, type UpstreamOptions } from './upstream.js';
@@ -25,8 +25,9 @@ export interface MountedServers {
 const DEFAULT_LIMITS = { connectTimeoutMs: 30_000 };
 const LISTS = ['tools', 'prompts', 'resources'] as const;
 
+/** A warning may hold a server's log, which must neither steer the terminal nor pass for lines of ours. */
 export function logWarning(message: string): void {
-  console.warn(`mcpwright: ${message}`);
+  console.warn(`mcpwright: ${printable(message, Infinity)}`);
 }
 
 /** `readConfig` keeps the entries of one file apart, and this checks those that were joined from several. */

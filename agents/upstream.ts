@@ -17,6 +17,7 @@ import { isObject } from '../runtime/util/json.js';
 import { isCredentialName, isLoopback, messageOf, quote } from '../runtime/util/text.js';
 import type { HttpEntry, ServerEntry, StdioEntry } from './config/types.js';
 import { Outage } from './outage.js';
+import { redactorFor, type Redactor } from './redactor.js';
 
 /** How one server of a config is doing. Its members follow the server as calls succeed and fail. */
 export interface ServerState {
@@ -87,15 +88,17 @@ export function withTasks(extensions: readonly ClientExtension[] = []): readonly
   return extensions.some(({ id }) => id === own.id) ? extensions : [own, ...extensions];
 }
 
-/** Begins each question of a result or a task with the prefix of its server, which that server cannot leave out. */
+/** Begins a question with the prefix of its server, which that server cannot leave out. */
+export function labelQuestion<T extends { message?: unknown }>(question: T, prefix: string): T {
+  return { ...question, message: `[${prefix}] ${question.message}` };
+}
+
+/** Labels each question of a result or a task. */
 function labelQuestions<T extends Record<string, unknown>>(result: T, prefix: string): T {
   if (!isObject(result.inputRequests)) return result;
   const labelled = Object.entries(result.inputRequests).map(([key, request]) => {
     if (!isObject(request) || !isObject(request.params)) return [key, request];
-    return [
-      key,
-      { ...request, params: { ...request.params, message: `[${prefix}] ${request.params.message}` } },
-    ];
+    return [key, { ...request, params: labelQuestion(request.params, prefix) }];
   });
   return { ...result, inputRequests: Object.fromEntries(labelled) };
 }
@@ -107,7 +110,7 @@ function labelStream(call: ClientCall, prefix: string): ClientCall {
   return { ...call, options: { ...call.options, onNotification } };
 }
 
-/** Returns the prefix that `labelQuestions` put before a question's message. */
+/** Returns the prefix that `labelQuestion` put before a question's message. */
 export function prefixOfQuestion(message: string): string | undefined {
   return /^\[([\w-]+)\] /.exec(message)?.[1];
 }
@@ -117,6 +120,7 @@ export class Upstream {
   readonly entry: ServerEntry;
   readonly state: { -readonly [Key in keyof ServerState]: ServerState[Key] };
   readonly #settings: UpstreamSettings;
+  readonly #redactor: Redactor;
   /** The options of the requests that `connect` makes, by which the middleware knows them. */
   readonly #connecting: CallOptions;
   /** Set from a failure to connect or to list, until the server next answers. */
@@ -127,6 +131,7 @@ export class Upstream {
     const { name, prefix } = entry;
     this.entry = entry;
     this.#settings = settings;
+    this.#redactor = redactorFor([entry]);
     this.#connecting = { timeoutMs: settings.connectTimeoutMs, idleTimeoutMs: Infinity, fresh: true };
     const unknown = { error: undefined, info: undefined, revision: undefined, client: undefined };
     this.state = { name, prefix, status: 'connecting', ...unknown };
@@ -154,6 +159,7 @@ export class Upstream {
         await client.listTools(this.#connecting);
       this.#succeed();
     } catch (error) {
+      this.#hideSecrets(error);
       const isLate = error instanceof LocalError && error.code === 'timeout';
       const message = messageOf(error).replace('(timeoutMs)', '(connectTimeoutMs)');
       this.#fail(statusAfter(error) ?? 'failed', isLate ? new LocalError('timeout', message) : error);
@@ -170,11 +176,24 @@ export class Upstream {
     this.#settings.onWarning(`Server ${quote(this.entry.name)}: ${message}`);
   }
 
+  /** An error of ours may quote the server's log or its response, and whoever gets it is likely to log it. */
+  #hideSecrets(error: unknown): void {
+    if (!(error instanceof LocalError || error instanceof OAuthError)) return;
+    const message = this.#redactor.inMessage(error.message);
+    if (message === error.message) return;
+    error.stack = error.stack?.replace(error.message, () => message);
+    error.message = message;
+    if (error instanceof LocalError && error.exit)
+      Object.assign(error.exit, { stderr: this.#redactor.inMessage(error.exit.stderr) });
+  }
+
   #succeed(): void {
     this.state.status = 'connected';
     this.state.error = undefined;
     if (!this.#outage) return;
     this.#outage = undefined;
+    // A call can reach a server that never connected, and learns nothing about it.
+    if (this.state.revision === undefined) void this.connect();
     this.#settings.onRecovery();
   }
 
@@ -196,6 +215,7 @@ export class Upstream {
           return labelQuestions(result, this.entry.prefix);
         },
         (error: unknown) => {
+          this.#hideSecrets(error);
           // A stream may break for reasons of its own, and is then opened again.
           const status = call.descriptor.streaming ? undefined : statusAfter(error);
           if (status) this.#fail(status, error);
@@ -223,7 +243,7 @@ export class Upstream {
       extensions: withTasks(settings.extensions),
       ...(timeoutMs !== undefined && { timeoutMs, idleTimeoutMs: timeoutMs }),
       transport: entry.type === 'stdio' ? this.#stdio(entry) : this.#http(entry),
-      onWarning: (message) => this.#warn(message),
+      onWarning: (message) => this.#warn(this.#redactor.inMessage(message)),
     });
     client.use(this.#watch);
     return client;
@@ -234,7 +254,8 @@ export class Upstream {
     return stdioTransport({
       ...{ command, args, env, cwd },
       onStderr: onStderr && ((text) => onStderr(text, name)),
-      onStray: (text) => this.#warn(`Skipped output that is not an MCP message: ${text}`),
+      onStray: (text) =>
+        this.#warn(`Skipped output that is not an MCP message: ${this.#redactor.inMessage(text)}`),
     });
   }
 

@@ -3,7 +3,7 @@ import { toolsFor } from '../../runtime/extensions/apps/index.js';
 import { COMPLETE, LocalError, ProtocolError, type CallToolResult, type Tool } from '../../runtime/index.js';
 import { isObject } from '../../runtime/util/json.js';
 import { findNonFinite, LOST, LOST_ADVICE, reparseLostNumbers } from '../../runtime/util/numbers.js';
-import { messageOf, quote } from '../../runtime/util/text.js';
+import { messageOf, printable, quote } from '../../runtime/util/text.js';
 import { untilAborted } from '../../runtime/util/waits.js';
 import { fitNames } from '../names.js';
 import { modelInput, type ModelInput } from './input-schema.js';
@@ -35,7 +35,7 @@ function failure(text: string): CallToolResult {
 }
 
 function logError(error: unknown, { name }: Tool): void {
-  console.warn(`mcpwright: The call of ${quote(name)} failed. ${messageOf(error)}`);
+  console.warn(`mcpwright: The call of ${quote(name)} failed. ${printable(messageOf(error), Infinity)}`);
 }
 
 /** Returns a call's arguments, or the text that tells the model what is wrong with them. */

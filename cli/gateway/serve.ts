@@ -3,12 +3,14 @@ import { delimiter } from 'node:path';
 import { mountAll, type MountedServers, type ServerEntry } from 'mcpwright/agents';
 import { serveHttp, serveStdio } from 'mcpwright/bridge';
 import { Server } from 'mcpwright/server';
+import { redactorFor, type Redactor } from '../../agents/redactor.js';
 import { InputError, messageOf } from '../../generator/input-error.js';
 import { pluralize, printError } from '../print.js';
-import { readEntries, redactorFor, upstreamOptions } from '../terminal/config.js';
-import { timeouts } from '../terminal/connect.js';
+import { readEntries, upstreamOptions } from '../terminal/config.js';
+import { SIGNALS, timeouts } from '../terminal/connect.js';
+import { ExitCode } from '../terminal/failures.js';
+import { oneLine } from '../terminal/layout.js';
 import type { LoginOptions } from '../terminal/login.js';
-import type { Redactor } from '../terminal/redactor.js';
 import { readVersion } from '../version.js';
 import { httpOptionsFrom, type HttpFlags } from './http-options.js';
 
@@ -46,6 +48,17 @@ function logForwarder(redactor: Redactor): (text: string, server: string) => voi
   };
 }
 
+/** A process that just exits only asks its servers to end, which a hung one does not do. A second signal does not wait. */
+function stopOnSignals(stop: () => Promise<void>): void {
+  let isStopping = false;
+  function onSignal(name: NodeJS.Signals): void {
+    if (isStopping) process.exit(ExitCode.interrupted);
+    isStopping = true;
+    void stop().finally(() => process.exit(name === 'SIGTERM' ? 0 : ExitCode.interrupted));
+  }
+  for (const name of SIGNALS) process.on(name, onSignal);
+}
+
 function summarize({ servers }: MountedServers): string {
   const states = Object.values(servers).filter(({ status }) => status !== 'disabled');
   const names = states.filter(({ status }) => status === 'connected').map(({ name }) => name);
@@ -56,11 +69,12 @@ export async function runServe(options: ServeOptions): Promise<void> {
   const http = httpOptionsFrom(options);
   const entries = readEntries(options.config);
   const redactor = redactorFor(entries);
-  const warn = (message: string): void => printError(`Warning: ${redactor.inMessage(message)}`);
+  const log = (message: string): void => printError(oneLine(redactor.inMessage(message)));
+  const warn = (message: string): void => log(`Warning: ${message}`);
   const gateway = new Server({
     name: 'mcpwright',
     version: readVersion(),
-    onError: (error, reference) => printError(`Error ${reference}: ${redactor.inMessage(messageOf(error))}`),
+    onError: (error, reference) => log(`Error ${reference}: ${messageOf(error)}`),
   });
   const mounted = mountAll(gateway, guardAgainstLoop(entries, options.config), {
     ...timeouts(options.timeout),
@@ -70,8 +84,11 @@ export async function runServe(options: ServeOptions): Promise<void> {
   try {
     if (!Object.values(mounted.servers).some(({ client }) => client))
       throw new InputError(`The config ${options.config} has no server that can be used.`);
-    if (http) printError(`Serving on ${(await serveHttp(gateway, http)).url}`);
-    else await serveStdio(gateway, { onClose: mounted.close });
+    const serving = http
+      ? await serveHttp(gateway, http)
+      : await serveStdio(gateway, { onClose: mounted.close });
+    stopOnSignals(() => serving.close().finally(mounted.close));
+    if ('url' in serving) printError(`Serving on ${serving.url}`);
   } catch (error) {
     await mounted.close();
     // This is how `serveHttp` refuses a malformed host or origin.

@@ -2,7 +2,6 @@ import { readConfig, type MountAllOptions, type ServerEntry } from 'mcpwright/ag
 import { InputError, messageOf } from '../../generator/input-error.js';
 import { quote } from '../../runtime/util/text.js';
 import { entryAuth, type LoginOptions } from './login.js';
-import { Redactor } from './redactor.js';
 
 /** Reads the file that `--config` names, which must have a server that is turned on. */
 export function readEntries(path: string): ServerEntry[] {
@@ -28,19 +27,6 @@ export function entriesOwning(entries: ServerEntry[], name: string): ServerEntry
   if (owners.every(({ type }) => type === 'disabled'))
     throw new InputError(`The config turns off the server ${quote(first.name)}.`);
   return owners;
-}
-
-/** Returns a redactor for the secrets of all the entries. */
-export function redactorFor(entries: ServerEntry[]): Redactor {
-  return new Redactor(
-    ...entries.flatMap((entry) => {
-      if (entry.type !== 'http') return entry.type === 'stdio' ? entry : [];
-      return {
-        url: entry.url,
-        headers: { ...entry.headers, 'client-secret': entry.oauth.clientSecret ?? '' },
-      };
-    }),
-  );
 }
 
 /** Returns the options with which every command reaches the servers of a config. */

@@ -2,15 +2,15 @@ import { connectAll, type ConnectedClient, type ServerEntry } from 'mcpwright/ag
 import { Client } from 'mcpwright/client';
 import type { ClientLimits } from 'mcpwright/client';
 import { tasks } from 'mcpwright/tasks';
+import { Redactor, redactorFor } from '../../agents/redactor.js';
 import { InputError } from '../../generator/input-error.js';
 import { printError } from '../print.js';
 import { readVersion } from '../version.js';
 import { readAddress, type AddressOptions } from './address.js';
-import { entriesOwning, readEntries, redactorFor, upstreamOptions } from './config.js';
+import { entriesOwning, readEntries, upstreamOptions } from './config.js';
 import { ExitCode, describeFailure, describeServers, type Failure } from './failures.js';
 import { truncate, oneLine } from './layout.js';
 import type { LoginOptions } from './login.js';
-import { Redactor } from './redactor.js';
 import { transportTo } from './transport.js';
 
 /** The options that `client`, `list` and `call` share. */
@@ -27,7 +27,7 @@ export interface Session {
   redactor: Redactor;
 }
 
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 const MAX_WARNING_LENGTH = 500;
 const PARTIAL: Failure = { message: 'A server was left out of a list.', exitCode: ExitCode.connection };
 

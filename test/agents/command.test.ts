@@ -20,7 +20,7 @@ import { logIn } from '../oauth/loopback.js';
 import { collect, testClient, textOf, tokenAuth, until } from '../support/pair.js';
 import { COMMAND, SLOWLY } from '../terminal/support.js';
 import { folder, mcpwright, newFile } from '../typed-client/support.js';
-import { DEAD, isRunning, OLDER, startShop } from './support.js';
+import { DEAD, isRunning, LEAKY, OLDER, startShop } from './support.js';
 
 const KEY = 'sk-0123456789';
 const configOf = (mcpServers) => writeJson(scratch(), 'mcp.json', { mcpServers });
@@ -73,10 +73,10 @@ test('serve is a gateway on stdio for an older host, and its servers end with it
 
 test('on HTTP it serves both eras from one process of each server, and keeps secrets out of its log', async (t) => {
   const env = { API_KEY: KEY };
-  const config = configOf({ older: { ...OLDER, env }, dead: { ...DEAD, env } });
+  const config = configOf({ older: { ...OLDER, env }, dead: { ...DEAD, env }, leaky: LEAKY });
   const { child, log, logged, exited } = start(t, 'serve', '--config', config, '--port', '0');
   const [, url] = await logged(/^Serving on (http:\/\/127\.0\.0\.1:\d+\/mcp)$/m);
-  await logged(/^Connected to 1 of 2 servers: older\.$/m);
+  await logged(/^Connected to 1 of 3 servers: older\.$/m);
 
   const client = testClient(t, httpTransport(url));
   const host = await olderClient(t, new StreamableHTTPClientTransport(new URL(url)));
@@ -97,7 +97,19 @@ test('on HTTP it serves both eras from one process of each server, and keeps sec
   await until(() => !isRunning(JSON.parse(about).pid));
   assert.ok(log.includes('[older] Starting with [secret]'));
   assert.match(log.join('\n'), /Warning: Server "dead": .*Bad key \[secret\]/s);
-  assert.doesNotMatch(log.join('\n'), new RegExp(KEY));
+  assert.doesNotMatch(log.join('\n'), new RegExp(`${KEY}|hush`));
+});
+
+test('a signal that ends the gateway ends a hung server too', async (t) => {
+  const script = 'process.on("SIGTERM", () => {}); console.error(process.pid); setTimeout(() => {}, 60_000)';
+  const config = configOf({ hung: { command: process.execPath, args: ['-e', script] } });
+  async function assertEnds(signal, code, ...words) {
+    const { child, logged, exited } = start(t, 'serve', '--config', config, ...words);
+    const [, pid] = await logged(/^\[hung\] (\d+)$/m);
+    child.kill(signal);
+    assert.deepEqual([(await exited)[0], isRunning(Number(pid))], [code, false]);
+  }
+  await Promise.all([assertEnds('SIGTERM', 0, '--port', '0'), assertEnds('SIGINT', 130)]);
 });
 
 test("with an issuer it demands a token, and no caller's token reaches a server", async (t) => {

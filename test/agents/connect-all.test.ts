@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { realpathSync } from 'node:fs';
 import { test } from 'node:test';
+import { setTimeout as delay } from 'node:timers/promises';
+import { inspect } from 'node:util';
 import { InvalidParamsError, LocalError, SubscriptionsListenRequest } from 'mcpwright';
 import { aiTools, browserAuth, connectAll, mountAll, readConfig } from 'mcpwright/agents';
 import { Client } from 'mcpwright/client';
@@ -12,7 +14,7 @@ import { scratch, writeJson } from '../generator/support.js';
 import { logIn } from '../oauth/loopback.js';
 import { aborted, collect, connect, gate, testServer, textOf, tokenAuth, until } from '../support/pair.js';
 import { listen } from '../typed-client/support.js';
-import { DEAD, isRunning, OLDER, startShop } from './support.js';
+import { DEAD, isRunning, LEAKY, OLDER, startShop } from './support.js';
 
 async function all(t, mcpServers, options = {}) {
   const warnings = [];
@@ -128,6 +130,68 @@ test('a question says which server asks, from a call, a task or an older server'
   ]);
 });
 
+test('an older server may ask one user during any of their calls, and never guesses between two', async (t) => {
+  let answer = () => ({ action: 'decline' });
+  const client = await all(t, { older: OLDER }, { onElicit: () => answer() });
+  const { older_ask } = await aiTools(client);
+  const together = await Promise.all([1, 2, 3].map(() => older_ask.execute({}, {})));
+  assert.deepEqual(together.map(textOf), ['decline', 'decline', 'decline']);
+
+  const users = ['decline', 'cancel'].map((action) => ({ onElicit: t.mock.fn(() => ({ action })) }));
+  const [asked, release] = [gate(), gate()];
+  users[0].onElicit.mock.mockImplementation(() => (asked.open(), release.opened));
+  const first = client.callTool('older_ask', {}, users[0]);
+  await asked.opened;
+  assert.match(textOf(await client.callTool('older_ask', {}, users[1])), /several users/);
+  release.open({ action: 'decline' });
+  assert.equal(textOf(await first), 'decline');
+  assert.deepEqual(
+    users.map(({ onElicit }) => onElicit.mock.callCount()),
+    [1, 0],
+  );
+
+  const round = await client.callTool('older_ask', {}, { manual: true });
+  const [[key, { params }]] = Object.entries(round.inputRequests);
+  const inputResponses = { [key]: { action: 'cancel' } };
+  const resumed = await client.callTool(
+    'older_ask',
+    {},
+    { inputResponses, requestState: round.requestState },
+  );
+  assert.deepEqual([params.message, textOf(resumed)], ['[older] Sure?', 'cancel']);
+
+  // Neither a handler that throws nor a question that the user leaves may spoil the next question.
+  answer = () => Promise.reject(new RangeError('No dialog'));
+  await assert.rejects(client.callTool('older_ask'), RangeError);
+  const stop = new AbortController();
+  answer = () => (stop.abort(), new Promise(() => {}));
+  await assert.rejects(client.callTool('older_ask', {}, { signal: stop.signal }), { code: 'aborted' });
+  answer = () => delay(1200, { action: 'cancel' });
+  assert.equal(textOf(await client.callTool('older_ask', {}, { timeoutMs: 1000 })), 'cancel');
+});
+
+test("no warning or error repeats a config's secrets, or a server's control codes", async (t) => {
+  const warn = t.mock.method(console, 'warn', () => {});
+  const client = await all(t, { leaky: LEAKY }, { onWarning: undefined });
+  const error = await client.callTool('leaky_any').catch((error) => error);
+  const logged = warn.mock.calls.map((call) => call.arguments[0]).join('');
+  for (const text of [logged, inspect(error), inspect(client.servers.leaky.error)]) {
+    assert.match(text, /postgres:\/\/\[secret\]@localhost/);
+    assert.doesNotMatch(text, /hush/);
+  }
+  assert.doesNotMatch(logged, /\p{Cc}/u);
+});
+
+test('a server that first answers a call is known from then on', async (t) => {
+  const shop = await startShop(t);
+  const back = gate();
+  shop.server.use((next) => (call) => back.opened.then(() => next(call)));
+  const client = await all(t, { shop: { url: shop.url } }, { connectTimeoutMs: 1000 });
+  back.open();
+  await client.servers.shop.client.callTool('add', { a: 1, b: 2 });
+  await until(() => client.servers.shop.info?.name === 'shop');
+});
+
 test("a task's question is labelled in its notifications too", async (t) => {
   const client = await all(
     t,
@@ -201,7 +265,7 @@ test("the cache, timeouts, progress and aborts apply as on one server's client",
   await assert.rejects(client.callTool('shop_wait'), { name: 'LocalError', code: 'timeout' });
   release.open();
   assert.equal(textOf(await waiting), 'Done');
-  assert.doesNotMatch(JSON.stringify(shop.calls.map(({ params }) => params)), /timeouts/);
+  assert.doesNotMatch(JSON.stringify(shop.calls.map(({ params }) => params)), /mcpwright\/call/);
 
   const stop = new AbortController();
   const options = { ...patient, signal: stop.signal, onProgress: () => stop.abort() };

@@ -13,6 +13,24 @@ export const DEAD = {
   args: ['-e', 'console.error("Bad key", process.env.API_KEY)'],
 };
 
+/** It prints all that it was given, in which each secret has the word "hush". */
+export const LEAKY = {
+  command: process.execPath,
+  args: [
+    ...[
+      '-p',
+      'const { DB, HEADERS, PRIVATE_KEY } = process.env; console.error(process.argv.join(" "), DB, HEADERS, PRIVATE_KEY); "\\x1b[2J" + PRIVATE_KEY',
+    ],
+    ...['postgres://ada:hush-in-url@localhost/db', 'Authorization: Bearer hush-in-header'],
+    ...['API_KEY=hush-for-docker', 'https://localhost/mcp?token=hush-in-query'],
+  ],
+  env: {
+    DB: 'Server=localhost;Password=hush-in-variable',
+    HEADERS: '{"Authorization":"Bearer hush-in-json"}',
+    PRIVATE_KEY: 'hush-first-line\nhush-second-line',
+  },
+};
+
 export function isRunning(pid) {
   try {
     return process.kill(pid, 0);

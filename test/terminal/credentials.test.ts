@@ -8,7 +8,7 @@ import { test } from 'node:test';
 import { startIssuer } from '../../examples/oauth/issuer.js';
 import { startOrders } from '../../examples/oauth/server.js';
 import { readAddress } from '../../cli/terminal/address.js';
-import { Redactor } from '../../cli/terminal/redactor.js';
+import { Redactor } from '../../agents/redactor.js';
 import { fixture, folder, listen, mcpwright, newFile } from '../typed-client/support.js';
 import { COMMAND, DESK } from './support.js';
 

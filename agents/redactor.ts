@@ -1,5 +1,5 @@
-import type { HttpEntry, StdioEntry } from 'mcpwright/agents';
-import { isCredentialName } from '../../runtime/util/text.js';
+import { isCredentialName } from '../runtime/util/text.js';
+import type { HttpEntry, ServerEntry, StdioEntry } from './config/types.js';
 
 type StdioAddress = Pick<StdioEntry, 'args' | 'env'>;
 type HttpAddress = Pick<HttpEntry, 'url' | 'headers'>;
@@ -8,6 +8,11 @@ const HIDDEN = '[secret]';
 /** Shorter values turn up by chance, in messages and even more in data. */
 const MIN_LENGTH_IN_MESSAGES = 4;
 const MIN_LENGTH_IN_DATA = 8;
+
+/** A setting within a text: `--token=abc`, `API_KEY=abc`, `Authorization: Bearer abc`, a query or a member of JSON. */
+const SETTING = /(?<![\w-])([\w-]+)["']?(?:=|: ?)["']?(?=(?:(?:Bearer|Basic|Token) +)?([^\s"'&;,]+))/gi;
+/** The user and the password of a URL such as `postgres://ada:abc@host`. */
+const LOGIN = /:\/\/([^\s/:@]*:([^\s/]+))@/g;
 
 /** What the user typed to reach a server. */
 interface Secrets {
@@ -21,6 +26,8 @@ function sortByName(values: [name: string, value: string | undefined][]): Secret
   for (const [name, value = ''] of values) {
     const group = isCredentialName(name) ? secrets.credentials : secrets.others;
     group.push(value);
+    // A log is read by lines, and a private key has many.
+    if (value.includes('\n')) group.push(...value.split(/\r?\n/));
     // A server may repeat only the credential in `Bearer abc` or in `a=b; c=d`.
     if (/authorization/i.test(name)) group.push(value.replace(/^\S+ +/, ''));
     if (/cookie/i.test(name)) group.push(...value.split(';').map((cookie) => cookie.replace(/^[^=]*=/, '')));
@@ -34,7 +41,16 @@ function stdioSecrets({ args, env }: StdioAddress): Secrets {
     const [, name = '', value = args[at + 1] ?? ''] = /^(--[\w-]+)(?:=(.*))?$/s.exec(word) ?? [];
     return [name, value];
   });
-  return sortByName([...Object.entries(env), ...flags.filter(([name]) => isCredentialName(name))]);
+  const texts = [...args, ...Object.values(env)].join('\n');
+  const settings = [...texts.matchAll(SETTING)].map(([, name, value]): [string, string] => [name!, value!]);
+  const named = [...flags, ...settings].filter(([name]) => isCredentialName(name));
+  const secrets = sortByName([...Object.entries(env), ...named]);
+  // A password may be a word such as "postgres", so data loses it only together with its user.
+  for (const [, login, password] of texts.matchAll(LOGIN)) {
+    secrets.credentials.push(login!);
+    secrets.others.push(password!);
+  }
+  return secrets;
 }
 
 function httpSecrets({ url, headers }: HttpAddress): Secrets {
@@ -105,4 +121,17 @@ export class Redactor {
     const members = Object.entries(value).map(([key, member]) => [this.inData(key), this.inData(member)]);
     return Object.fromEntries(members) as T;
   }
+}
+
+/** Returns a redactor for the secrets of all the entries. */
+export function redactorFor(entries: readonly ServerEntry[]): Redactor {
+  return new Redactor(
+    ...entries.flatMap((entry) => {
+      if (entry.type !== 'http') return entry.type === 'stdio' ? entry : [];
+      return {
+        url: entry.url,
+        headers: { ...entry.headers, 'client-secret': entry.oauth.clientSecret ?? '' },
+      };
+    }),
+  );
 }
