@@ -4,7 +4,7 @@ import { Server } from '../runtime/server/index.js';
 import { messageOf } from '../runtime/util/text.js';
 import { untilAborted } from '../runtime/util/waits.js';
 import type { ConfigSource, ServerEntry } from './config/types.js';
-import { DirectCalls } from './direct-calls.js';
+import { DirectCalls, HandlerFailure } from './direct-calls.js';
 import { logWarning, mountAll, type MountAllOptions, type MountedServers } from './mount-all.js';
 import { prefixOfQuestion, statusAfter, withTasks, type ServerState } from './upstream.js';
 
@@ -65,6 +65,7 @@ export async function connectAll(
   const directCalls = new DirectCalls();
   function onError(error: unknown, reference: string): void {
     const { cause } = Object(error) as { cause?: unknown };
+    if (cause instanceof HandlerFailure) return directCalls.remember(reference, cause);
     // A failure that shows in a server's state has had its warning.
     if (!statusAfter(cause)) onWarning(messageOf(error));
     if (cause === undefined) return;

@@ -20,6 +20,9 @@ const CALL = 'mcpwright/call';
 /** An error is claimed as soon as its answer arrives. Those of lists never are, and make room for later ones. */
 const MAX_UNCLAIMED = 1000;
 
+/** Carries what a user's `onElicit` threw through the front, so that no server is blamed for it. */
+export class HandlerFailure extends Error {}
+
 /** A call that is on its way through the front. */
 interface Passage {
   readonly options: CallOptions;
@@ -64,7 +67,11 @@ export class DirectCalls {
     function relayTo(onElicit: ElicitHandler): ElicitHandler {
       const relay: ElicitHandler = async (question, { key, signal }) => {
         const requests = { [key]: new ElicitRequest(labelQuestion(question, server.prefix)) };
-        return (await answerQuestions(outer, requests, { onElicit, signal }))[key]!;
+        try {
+          return (await answerQuestions(outer, requests, { onElicit, signal }))[key]!;
+        } catch (error) {
+          throw new HandlerFailure('The onElicit handler has failed.', { cause: error });
+        }
       };
       if (!relays.has(onElicit)) relays.set(onElicit, relay);
       return relays.get(onElicit)!;
@@ -114,6 +121,6 @@ export class DirectCalls {
     const reference = (error instanceof InternalError && /reference (\w+)\)/.exec(error.message)?.[1]) || '';
     const original = this.#errors.get(reference);
     this.#errors.delete(reference);
-    return original ?? error;
+    return original instanceof HandlerFailure ? original.cause : (original ?? error);
   }
 }

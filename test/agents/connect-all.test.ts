@@ -168,6 +168,7 @@ test('an older server may ask one user during any of their calls, and never gues
   await assert.rejects(client.callTool('older_ask', {}, { signal: stop.signal }), { code: 'aborted' });
   answer = () => delay(1200, { action: 'cancel' });
   assert.equal(textOf(await client.callTool('older_ask', {}, { timeoutMs: 1000 })), 'cancel');
+  assert.deepEqual(client.warnings, []);
 });
 
 test("no warning or error repeats a config's secrets, or a server's control codes", async (t) => {
