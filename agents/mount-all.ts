@@ -1,4 +1,4 @@
-import type { Registration, Server } from '../runtime/server/index.js';
+import type { MountOptions, Registration, Server } from '../runtime/server/index.js';
 import { readLimits } from '../runtime/util/limits.js';
 import { ignore, runDetached } from '../runtime/util/promises.js';
 import { printable, quote } from '../runtime/util/text.js';
@@ -42,8 +42,11 @@ function assertDistinct(entries: readonly ServerEntry[]): void {
   }
 }
 
-function showsTool({ includeTools, excludeTools }: StdioEntry | HttpEntry, name: string): boolean {
-  return (includeTools?.includes(name) ?? true) && !excludeTools?.includes(name);
+/** An entry that hides nothing gets no filter, since a mount with one serves resources only while it can list them. */
+function filterOf({ includeTools, excludeTools }: StdioEntry | HttpEntry): MountOptions['filter'] {
+  if (!includeTools && !excludeTools?.length) return undefined;
+  return ({ kind, name }) =>
+    kind !== 'tool' || ((includeTools?.includes(name) ?? true) && !excludeTools?.includes(name));
 }
 
 /**
@@ -86,7 +89,7 @@ export function mountAll(
       const registration = server.mount(state.client, {
         prefix: entry.prefix,
         listTimeoutMs: options.listTimeoutMs,
-        filter: ({ kind, name }) => kind !== 'tool' || showsTool(entry, name),
+        filter: filterOf(entry),
       });
       registrations.push(registration);
     }

@@ -8,7 +8,7 @@ import type {
   Result,
 } from '../../../generated/index.js';
 import type { HeaderParam } from '../../protocol/header-params.js';
-import { andThen, type MaybePromise } from '../../util/promises.js';
+import { isPromise, type MaybePromise } from '../../util/promises.js';
 import type { Repairer } from '../../validation/repair.js';
 import type { Check } from '../../validation/schema.js';
 import type { Context } from '../context.js';
@@ -95,7 +95,7 @@ export function findFirst<Kind extends keyof Lookups>(
   from = 0,
 ): MaybePromise<Lookups[Kind]['entry'] | undefined> {
   const found = providers[from]?.find[kind](key, ctx);
-  return from >= providers.length - 1
-    ? found
-    : andThen(found, (entry) => entry ?? findFirst(providers, kind, key, ctx, from + 1));
+  if (from >= providers.length - 1) return found;
+  if (!isPromise(found)) return found ?? findFirst(providers, kind, key, ctx, from + 1);
+  return found.then((entry) => entry ?? findFirst(providers, kind, key, ctx, from + 1));
 }

@@ -1,5 +1,5 @@
 import { InternalError, InvalidParamsError, type ProtocolError } from '../../../generated/index.js';
-import { andThen, ignore, type MaybePromise } from '../../util/promises.js';
+import { ignore, isPromise, type MaybePromise } from '../../util/promises.js';
 import { quote } from '../../util/text.js';
 import type { Context } from '../context.js';
 import { isVisible } from '../features/access.js';
@@ -56,27 +56,27 @@ export class Router {
 
   /** @param method The request's method. What no mount lists goes to the front's own source of it, if there is one. */
   route(target: Target, method: string, ctx: Context): MaybePromise<Routing> {
-    const { kind } = target;
-    const mounts = this.#mounts.filter(
-      (mount) => mount.nameOf(target) !== undefined && isVisible(mount, ctx),
-    );
-    const [mount] = mounts;
+    const mounts: Mount[] = [];
+    let name = '';
+    for (const each of this.#mounts) {
+      const own = each.nameOf(target);
+      if (own === undefined || !isVisible(each, ctx)) continue;
+      mounts.push(each);
+      name = own;
+    }
+    const mount = mounts[0];
     if (!mount) return [];
     if (target.name.length > this.#maxUriLength)
       throw new InvalidParamsError(
         `The name or URI is longer than ${this.#maxUriLength} characters (maxUriLength).`,
       );
     // A filter knows a resource only by what is listed.
-    if (mounts.length > 1 || this.#source.handles(method) || (mount.filter && !isNamed(kind)))
+    if (mounts.length > 1 || this.#source.handles(method) || (mount.filter && !isNamed(target.kind)))
       return this.#lookUp(mounts, target, method, ctx);
-    const name = mount.nameOf(target) as string;
-    return andThen(mount.upstreamFor(ctx), (upstream) => {
-      if (!upstream) return [];
-      // The front checks the headers of a client's tool, and so needs its listing.
-      if (kind !== 'tool' || upstream.link.knowsCaller) return [{ mount, upstream, name }];
-      const listed = upstream.listings.known(kind, ctx)?.get(name);
-      return listed ? [{ mount, upstream, name, listed }] : this.#lookUp(mounts, target, method, ctx);
-    });
+    const upstream = mount.upstreamFor(ctx);
+    return isPromise(upstream)
+      ? upstream.then((chosen) => this.#routeTo(mount, chosen, name, target, method, ctx))
+      : this.#routeTo(mount, upstream, name, target, method, ctx);
   }
 
   /** Whether the front has registered the target, or its own source lists it. */
@@ -89,6 +89,21 @@ export class Router {
       this.#ofSource.read(kind, ctx).catch(() => this.#ofSource.lastRead(kind, ctx));
     const listings = await Promise.all(kinds.map(read));
     return claimOf(target, listings, undefined) !== 'unlisted';
+  }
+
+  #routeTo(
+    mount: Mount,
+    upstream: Upstream | undefined,
+    name: string,
+    target: Target,
+    method: string,
+    ctx: Context,
+  ): MaybePromise<Routing> {
+    if (!upstream) return [];
+    // The front checks the headers of a client's tool, and so needs its listing.
+    if (target.kind !== 'tool' || upstream.link.knowsCaller) return [{ mount, upstream, name }];
+    const listed = upstream.listings.known(target.kind, ctx)?.get(name);
+    return listed ? [{ mount, upstream, name, listed }] : this.#lookUp([mount], target, method, ctx);
   }
 
   async #lookUp(mounts: Mount[], target: Target, method: string, ctx: Context): Promise<Routing> {
