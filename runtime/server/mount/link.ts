@@ -30,7 +30,7 @@ export interface Link extends Viewpoint {
   send(errand: Errand): MaybePromise<Result>;
   /**
    * Returns a registered tool that would run in the front's request just as in one of its own server's. Making that
-   * second request would add a third to the cost of a call.
+   * second request would add about a third to the cost of a call.
    */
   plainTool?(name: string): ToolEntry | undefined;
   /** Starts the server's extensions, and keeps them running until `close`. */
