@@ -81,3 +81,48 @@ for (const hasMiddleware of [false, true]) {
     }
   });
 }
+
+test('a tool that has been called still follows every later change', async (t) => {
+  const [inner, rival] = ['inner', 'rival'].map((name) => new Server({ name, version: '1.0.0' }));
+  const front = testServer();
+  const first = inner.tool({ name: 'b_who' }, () => 'first');
+  const mount = front.mount(inner, { prefix: 'a' });
+  const client = connect(t, front, { auth: user('ann') });
+  const call = () => client.callTool('a_b_who').then(textOf, ({ message }) => message);
+  assert.equal(await call(), 'first');
+
+  first.remove();
+  const guarded = inner.tool({ name: 'b_who', scopes: ['admin'] }, () => 'guarded');
+  assert.match(await call(), /needs the scopes admin/);
+  guarded.remove();
+  inner.tool({ name: 'b_who' }, () => 'second');
+  assert.equal(await call(), 'second');
+
+  const rivalMount = front.mount(rival, { prefix: 'a_b' });
+  assert.equal(await call(), 'second');
+  rival.tool({ name: 'who' }, () => 'rival');
+  assert.match(await call(), /is offered by/);
+  rivalMount.remove();
+  assert.equal(await call(), 'second');
+
+  mount.remove();
+  assert.match(await call(), /Unknown tool/);
+  front.mount(inner, { prefix: 'a' });
+  assert.equal(await call(), 'second');
+  inner.use(() => () => ({ content: [{ type: 'text', text: 'intercepted' }] }));
+  assert.equal(await call(), 'intercepted');
+});
+
+test("one caller's way to a tool is not taken for another, whom the mount does not serve", async (t) => {
+  const [inner, front] = [new Server({ name: 'inner', version: '1.0.0' }), testServer()];
+  inner.tool({ name: 'ping' }, () => 'pong');
+  front.mount(inner, { prefix: 'a', visible: ({ auth }) => auth.id === 'ann' });
+  front.mount(({ auth }) => (auth.id === 'ann' ? inner : undefined), { prefix: 'b' });
+  for (const name of ['a_ping', 'b_ping']) {
+    assert.equal(textOf(await connect(t, front, { auth: user('ann') }).callTool(name)), 'pong');
+    assert.match(
+      (await failureOf(connect(t, front, { auth: user('bob') }).callTool(name))).message,
+      /Unknown tool/,
+    );
+  }
+});

@@ -30,6 +30,7 @@ import { keyOf, KINDS, LISTS, type Item, type Kind } from './listings.js';
 import { Mount, type MountFront, type MountSource } from './mount.js';
 import type { MountOptions } from './options.js';
 import { mountedPage, type ListFront } from './pages.js';
+import { PlainTools } from './plain-tools.js';
 import { clashOf, Router, THE_FRONT, type Candidate } from './router.js';
 import type { Inside } from './server-link.js';
 import { logFailure } from './upstream.js';
@@ -63,14 +64,18 @@ export class Mounts implements Provider {
   readonly #toolFront: entries.ToolFront;
   readonly #router: Router;
   readonly #listeners = new Set<MountListener>();
+  readonly #plainTools = new PlainTools();
   #added = 0;
   #mark: string | undefined;
 
   readonly find: Finders = {
-    tool: (name, ctx) =>
-      this.#find({ kind: 'tool', name }, CallToolRequest, ctx, (to) =>
-        entries.mountedTool(to, this.#toolFront),
-      ),
+    tool: (name, ctx) => {
+      // The front's own source may come to list the name at any time.
+      const kept = this.#front.source.handles(CallToolRequest.method)
+        ? undefined
+        : this.#plainTools.get(name);
+      return kept ?? this.#findTool(name, ctx);
+    },
     prompt: (name, ctx) => this.#find({ kind: 'prompt', name }, GetPromptRequest, ctx, entries.mountedPrompt),
     resource: (name, ctx) => {
       const target = { kind: 'resource', name } as const;
@@ -117,11 +122,13 @@ export class Mounts implements Provider {
     if (isServing) this.#start(mount);
     this.#added++;
     this.#all.push(mount);
+    this.#plainTools.clear();
     this.adopt([...inside.extensions(), ...(mount.fixed?.link.extensions ?? [])]);
     for (const listener of this.#listeners) listener.attach([mount]).catch(config.report);
     return () => {
       if (!this.#all.includes(mount)) return;
       this.#all.splice(this.#all.indexOf(mount), 1);
+      this.#plainTools.clear();
       mount.stop().catch(config.report);
     };
   }
@@ -212,6 +219,14 @@ export class Mounts implements Provider {
       }
     }
     mount.start();
+  }
+
+  #findTool(name: string, ctx: Context): ReturnType<Finders['tool']> {
+    return this.#find({ kind: 'tool', name }, CallToolRequest, ctx, (to) => {
+      const entry = entries.mountedTool(to, this.#toolFront);
+      this.#plainTools.offer(name, to, entry, this.#all);
+      return entry;
+    });
   }
 
   #route(target: Target, { method }: { method: string }, ctx: Context): ReturnType<Router['route']> {
