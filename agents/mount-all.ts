@@ -1,3 +1,4 @@
+import { LIST_CHANGED } from '../runtime/index.js';
 import type { MountOptions, Registration, Server } from '../runtime/server/index.js';
 import { readLimits } from '../runtime/util/limits.js';
 import { ignore, runDetached } from '../runtime/util/promises.js';
@@ -23,7 +24,7 @@ export interface MountedServers {
 }
 
 const DEFAULT_LIMITS = { connectTimeoutMs: 30_000 };
-const LISTS = ['tools', 'prompts', 'resources'] as const;
+const LISTS = Object.keys(LIST_CHANGED) as (keyof typeof LIST_CHANGED)[];
 
 /** A warning may hold a server's log, which must neither steer the terminal nor pass for lines of ours. */
 export function logWarning(message: string): void {

@@ -9,7 +9,7 @@ import {
 import { LocalError } from '../protocol/errors.js';
 import { runDetached } from '../util/promises.js';
 import { messageOf } from '../util/text.js';
-import { backOff, sleep, untilAborted } from '../util/waits.js';
+import { reopenDelay, sleep, STABLE_STREAM_MS, untilAborted } from '../util/waits.js';
 import type { CallOptions } from './call.js';
 import type { ClientConfig } from './config.js';
 import { abortError, classifyFailure } from './failures.js';
@@ -46,10 +46,6 @@ interface Listener {
     options: CallOptions,
   ): Promise<unknown>;
 }
-
-/** A stream that lasted this long starts the back-off afresh. */
-const STABLE_MS = 10_000;
-const MAX_BACK_OFF_MS = 30_000;
 
 function isEmpty(filter: SubscriptionFilter): boolean {
   return Object.values(filter).every((value) => !value || (Array.isArray(value) && value.length === 0));
@@ -107,8 +103,8 @@ export function subscribe(
           'The server ended the subscription without acknowledging it.',
         );
       if (isEmpty(accepted)) return;
-      if (Date.now() - openedAt > STABLE_MS) attempt = 0;
-      await sleep(backOff(attempt, 100, MAX_BACK_OFF_MS), [signal]);
+      if (Date.now() - openedAt > STABLE_STREAM_MS) attempt = 0;
+      await sleep(reopenDelay(attempt), [signal]);
     }
   }
 

@@ -100,6 +100,10 @@ export class Dispatcher {
     this.#routes.set(method, { ...rest, handle });
   }
 
+  get hasMiddleware(): boolean {
+    return this.#middleware.length > 0;
+  }
+
   descriptorOf(method: string): Route['descriptor'] | undefined {
     return this.#routes.get(method)?.descriptor;
   }
@@ -233,7 +237,7 @@ export class Dispatcher {
   ): MaybePromise<Result> {
     const { id, sink } = request;
     const { method } = descriptor;
-    request.hasMiddleware = this.#middleware.length > 0;
+    request.hasMiddleware = this.hasMiddleware;
     const ctx = createContext(request, id, method, sink);
     if (request.inherited) Object.assign(ctx.locals, request.inherited.locals);
     return this.#chain({ method, descriptor, params: params as ServerCall['params'], ctx });

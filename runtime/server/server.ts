@@ -96,7 +96,6 @@ export class Server {
       config,
       dispatcher,
       registry,
-      hasMiddleware: false,
       changes: () => hub.changes,
       extensions: () => [...extensions.all, ...mounts.relay.extensions],
       mounted: () => mounts.insides,
@@ -285,7 +284,6 @@ export class Server {
   use(middleware: ServerMiddleware): void {
     if (middleware.aroundRun) this.#aroundRuns.push(middleware.aroundRun);
     this.#dispatcher.use(middleware);
-    this[INSIDE].hasMiddleware = true;
   }
 
   /** Advertises an extension under `capabilities.extensions`, or replaces its settings. `extend` also installs one. */

@@ -94,3 +94,11 @@ export function sleep(ms: number, signals: Signals = [], errorOf?: AbortError): 
 export function backOff(attempt: number, firstMs: number, maxMs: number): number {
   return Math.min(firstMs * 2 ** attempt, maxMs) * (0.75 + Math.random() / 4);
 }
+
+/** A stream that has lasted this long starts its back-off afresh. */
+export const STABLE_STREAM_MS = 10_000;
+
+/** Returns how long to wait before a stream that has ended is opened again. */
+export function reopenDelay(attempt: number): number {
+  return backOff(attempt, 100, 30_000);
+}

@@ -24,7 +24,6 @@ export interface Inside {
   readonly config: ServerConfig;
   readonly dispatcher: Dispatcher;
   readonly registry: Registry;
-  hasMiddleware: boolean;
   /** Counts the changes to its lists. */
   changes(): number;
   /** Its extensions, and those that it passes on for its own mounts. */
@@ -150,9 +149,9 @@ export class ServerLink implements Link {
   }
 
   plainTool(name: string): ToolEntry | undefined {
-    const { config, registry, hasMiddleware } = this.#inside;
+    const { config, registry, dispatcher } = this.#inside;
     const front = this.#front;
-    if (hasMiddleware || config.onError !== front.onError || (config.replay && !front.replay))
+    if (dispatcher.hasMiddleware || config.onError !== front.onError || (config.replay && !front.replay))
       return undefined;
     const tool = registry.tools.get(name);
     return tool?.visible || tool?.diverters.length ? undefined : tool;

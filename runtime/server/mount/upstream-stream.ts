@@ -5,16 +5,12 @@ import {
   type SubscriptionFilter,
 } from '../../../generated/index.js';
 import { ignore } from '../../util/promises.js';
-import { backOff, onAbort, sleep } from '../../util/waits.js';
+import { onAbort, reopenDelay, sleep, STABLE_STREAM_MS } from '../../util/waits.js';
 import type { Context } from '../context.js';
 import { isUnsupported } from './listings.js';
 import { logFailure, type Upstream } from './upstream.js';
 
 type Hear = (notification: JSONRPCNotification) => void;
-
-/** A stream that lasted this long starts the back-off afresh. */
-const STABLE_MS = 10_000;
-const MAX_BACK_OFF_MS = 30_000;
 
 /** A listen on a source, which is opened again whenever it ends, for as long as anyone hears it. */
 class UpstreamStream {
@@ -63,8 +59,8 @@ class UpstreamStream {
         if (!isFailing && !signal.aborted) logFailure(upstream.owner, error, ctx);
         isFailing = true;
       }
-      if (Date.now() - openedAt > STABLE_MS) attempt = 0;
-      if (!this.isOver) await sleep(backOff(attempt, 100, MAX_BACK_OFF_MS), [signal]);
+      if (Date.now() - openedAt > STABLE_STREAM_MS) attempt = 0;
+      if (!this.isOver) await sleep(reopenDelay(attempt), [signal]);
     }
   }
 }
@@ -72,8 +68,8 @@ class UpstreamStream {
 const sharedStreams = new WeakMap<Upstream, Map<string, UpstreamStream>>();
 
 /**
- * Passes a source's notifications to `hear` until the listener leaves or the mount stops. Each acknowledgement is among them, since
- * one that comes late tells of a gap. Listeners for whom the source would do the same share one stream.
+ * Passes a source's notifications to `hear` until the listener leaves or the mount stops. Each acknowledgement is
+ * among them, since one that comes late tells of a gap. Listeners for whom the source would do the same share one stream.
  *
  * @param mayShare Unset where the source begins a stream by telling how things stand.
  */
@@ -87,9 +83,10 @@ export function hearUpstream(
   const signals = [ctx.signal, upstream.owner.stopped];
   if (signals.some(({ aborted }) => aborted)) return Promise.resolve({});
   const { link } = upstream;
-  const streams =
-    (mayShare && !link.knowsCaller && sharedStreams.get(upstream)) || new Map<string, UpstreamStream>();
-  if (mayShare) sharedStreams.set(upstream, streams);
+  // A server in this process runs each stream as its own listener.
+  const isShared = mayShare && !link.knowsCaller;
+  const streams = (isShared && sharedStreams.get(upstream)) || new Map<string, UpstreamStream>();
+  if (isShared) sharedStreams.set(upstream, streams);
   const key = link.viewOf(ctx) + JSON.stringify(filter);
   const open = streams.get(key);
   const stream = open && !open.isOver ? open : new UpstreamStream(upstream, filter, ctx);

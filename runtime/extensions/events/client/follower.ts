@@ -13,7 +13,7 @@ import { HeaderMismatchError, LocalError, ProtocolError } from '../../../index.j
 import { readLimits } from '../../../util/limits.js';
 import { ignore } from '../../../util/promises.js';
 import { messageOf, printable, quote } from '../../../util/text.js';
-import { backOff, sleep } from '../../../util/waits.js';
+import { reopenDelay, sleep, STABLE_STREAM_MS } from '../../../util/waits.js';
 import { Inbox } from './inbox.js';
 import { listEvents } from './list.js';
 import type { SubscribeOptions } from './options.js';
@@ -21,9 +21,6 @@ import { poll } from './poll.js';
 import { push } from './push.js';
 import { OPEN_MODE, type Mode, type Session } from './session.js';
 
-/** Delivery that has brought an event, or has lasted this long, starts the back-off afresh. */
-const STABLE_MS = 10_000;
-const MAX_BACK_OFF_MS = 30_000;
 /** One break is routine. This many in a row are worth a warning. */
 const FAILURES_TO_WARN = 4;
 
@@ -116,7 +113,8 @@ export class Follower implements Session {
           if (!mustList && this.#mayBeStale(error)) mustList = this.#isListingNew = true;
           else if (!mustList && this.#mayFallBack(error)) mustList = true;
           else if (!this.wasAccepted || this.#isFinal(error)) throw error;
-          if (this.inbox.count > count || Date.now() - startedAt > STABLE_MS) this.#failures = 0;
+          // Delivery that has brought an event starts the back-off afresh too.
+          if (this.inbox.count > count || Date.now() - startedAt > STABLE_STREAM_MS) this.#failures = 0;
           await this.#backOff(this.#failures++, error);
         }
       }
@@ -186,6 +184,6 @@ export class Follower implements Session {
         `The subscription to ${quote(this.target.name)} keeps failing, and is retried. ${printable(messageOf(error))}`,
       );
     const askedMs = Number(Object((error as ProtocolError).data).retryAfterMs) || 0;
-    await sleep(Math.max(backOff(failures, 100, MAX_BACK_OFF_MS), askedMs), [this.signal]).catch(ignore);
+    await sleep(Math.max(reopenDelay(failures), askedMs), [this.signal]).catch(ignore);
   }
 }
